@@ -83,6 +83,11 @@ class Calibration:
             self._feature, geometry.project(camera, self._map_points), self._photo.face
         )
 
+    def middle(self) -> tuple[np.ndarray, np.ndarray]:
+        """Points of the window short of its rim, which may be off the face, and where the camera sees them."""
+        near = np.abs(self._cells - centre(self._feature)).max(1) < self._feature.window.width / 3
+        return self._cells[near], geometry.project(self.camera, self._cell_points[near])
+
     def agrees_with(self, camera: np.ndarray) -> bool:
         ours, theirs = (geometry.project(one, self._cell_points) for one in (self.camera, camera))
         window = 3.4 * np.median(np.abs(theirs - np.median(theirs, axis=0)))  # its size in the patch

@@ -24,6 +24,7 @@ class FicSettings(BaseModel, frozen=True):
     width: int = Field(default=64, ge=1)  # of the first layer
     size: Literal[128, 256] = 256
     reference: Literal["same", "other"] = "same"  # the frame that the face around the patches comes from
+    cut: bool = False  # for cameras whose pictures are not cut to a feature as MEAD's are
     local_skips: bool = False
     global_skips: bool = False
     split: bool = True  # into D1 and D2

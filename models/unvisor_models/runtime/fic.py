@@ -1,9 +1,9 @@
 """The paper's models behind the same interface as `live`: FIC-Net, and the single autoencoder that it is set against.
 
-They take each frame on its own and calibrate nothing. They cannot draw an eye from gaze and openness.
+Their networks take each frame on its own. They cannot draw an eye from gaze and openness.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import cv2
@@ -15,6 +15,7 @@ from unvisor_models.faces.reference import Reference
 from unvisor_models.runtime import collage
 from unvisor_models.runtime.batching import Steps, run_together
 from unvisor_models.runtime.collage import GLOBAL, FicSettings
+from unvisor_models.runtime.cutter import Cutter
 from unvisor_models.runtime.frames import Camera, Face, Observation, Tracking
 from unvisor_models.runtime.manifest import Manifest
 from unvisor_models.runtime.onnx_runner import OnnxRunner
@@ -23,13 +24,16 @@ from unvisor_models.runtime.runner import Runner, warm_up
 
 
 class FicStream:
-    def __init__(self, photo: np.ndarray, size: int) -> None:
+    def __init__(self, photo: np.ndarray, size: int, cutter: Cutter | None) -> None:
         self.photo = collage.from_bytes(photo.transpose(2, 0, 1).astype(np.float32))
-        self.size = size
+        self.size, self._cutter = size, cutter
         self.latest: dict[Camera, tuple[int, np.ndarray]] = {}  # each camera's last patch, ready to paste, and its time
 
     def calibration(self) -> bytes:
         return b""
+
+    def patches(self, seen: Observation) -> Mapping[Camera, np.ndarray]:
+        return self._cutter.cut(seen) if self._cutter else seen.patches
 
     def shown(self, camera: Camera, seen: Observation) -> tuple[Tracking, np.ndarray]:
         """A silent camera is held a moment, and then the photo stands in for it."""
@@ -41,7 +45,8 @@ class FicStream:
 class FicModel:
     def __init__(self, folder: Path, runner: Runner | None = None) -> None:
         self._manifest = Manifest.read(folder)
-        self._size = FicSettings.model_validate(self._manifest.settings).size
+        settings = FicSettings.model_validate(self._manifest.settings)
+        self._size, self._cuts = settings.size, settings.cut
         self.version = self._manifest.version
         self._runner = runner or OnnxRunner(folder)
 
@@ -56,10 +61,14 @@ class FicModel:
         calibration: bytes = b"",
     ) -> FicStream:
         photo = reference.against(background)
-        return FicStream(resize(photo, self._size), size)
+        return FicStream(resize(photo, self._size), size, Cutter(reference) if self._cuts else None)
 
     def restore(self, frames: Sequence[tuple[FicStream, Observation]]) -> list[Face]:
-        reads = (self._read(stream, camera, seen) for stream, seen in frames for camera in seen.patches)
+        reads = (
+            self._read(stream, camera, patch, seen.time_us)
+            for stream, seen in frames
+            for camera, patch in stream.patches(seen).items()
+        )
         run_together(self._runner, list(Camera), reads)
         faces = []
         shown = [{camera: stream.shown(camera, seen) for camera in collage.BOXES} for stream, seen in frames]
@@ -77,8 +86,8 @@ class FicModel:
     def fuse(self, collages: np.ndarray) -> np.ndarray:
         return self._runner.run(GLOBAL, collages)
 
-    def _read(self, stream: FicStream, camera: Camera, seen: Observation) -> Steps[None]:
-        patch = collage.from_bytes(collage.fit_patch(seen.patches[camera], camera, self._size).astype(np.float32))
+    def _read(self, stream: FicStream, camera: Camera, patch: np.ndarray, time_us: int) -> Steps[None]:
+        patch = collage.from_bytes(collage.fit_patch(patch, camera, self._size).astype(np.float32))
         if camera in self._manifest.networks:  # the single autoencoder gets the patch as it is
             patch = yield camera.value, patch
-        stream.latest[camera] = seen.time_us, patch
+        stream.latest[camera] = time_us, patch

@@ -68,6 +68,16 @@ class LiveStream:
                 heard.add(camera)
             yield region.paint(region.reader.pose if camera in heard else None, observation.time_us / 1e6)
 
+    def locate(self, camera: Camera) -> tuple[np.ndarray, np.ndarray] | None:
+        """Points about a camera's feature in the portrait, and where its patch shows them, from 0 to 1."""
+        region = self._regions[camera]
+        if not (calibration := region.reader.calibration):
+            return None
+        points, seen_at = calibration.middle()
+        if region.mirrored:
+            return points * [-1, 1] + [portrait.SIZE, 0], seen_at * [-1, 1] + [1, 0]
+        return points, seen_at
+
     def eye_shapes(self) -> dict[Camera, np.ndarray]:
         """Each eye's shape as last painted; the left one's is in the mirrored portrait."""
         return {camera: self._regions[camera].shape for camera in (Camera.RIGHT, Camera.LEFT)}
@@ -106,8 +116,11 @@ class LiveModel:
             stream.restore_calibration(calibration)
         return stream
 
+    def read(self, frames: Sequence[tuple[LiveStream, Observation]]) -> None:
+        run_together(self._runner, _ORDER, (job for stream, seen in frames for job in stream.read(seen)))
+
     def restore(self, frames: Sequence[tuple[LiveStream, Observation]]) -> list[Face]:
         """One frame each of several streams. A stream's faces do not depend on which others share the batch."""
-        run_together(self._runner, _ORDER, (job for stream, seen in frames for job in stream.read(seen)))
+        self.read(frames)
         run_together(self._runner, _ORDER, (job for stream, seen in frames for job in stream.paint(seen)))
         return [stream.face() for stream, _ in frames]

@@ -12,7 +12,8 @@ from unvisor_models.cameras.views import resize
 from unvisor_models.errors import InputError
 from unvisor_models.runtime import collage
 from unvisor_models.runtime.collage import FicSettings
-from unvisor_models.runtime.frames import Camera
+from unvisor_models.runtime.cutter import Cutter
+from unvisor_models.runtime.frames import Camera, Observation
 from unvisor_models.training.dataset import People, Shot
 from unvisor_models.training.patches import patches_of
 from unvisor_models.training.recipe import Example
@@ -48,12 +49,14 @@ def samples(shots: list[Shot], people: People, settings: FicSettings, rng: np.ra
     while True:
         shot = shots[rng.choice(len(shots), p=odds)]
         index = int(rng.integers(len(shot.frames)))
-        reference = shot.frames[index]
-        if settings.reference == "other":
-            others = [other for other in people[shot.person] if other.is_frontal and other is not shot] or [shot]
-            frames = others[rng.integers(len(others))].frames
-            reference = frames[rng.integers(len(frames))]
-        yield _sample(shot, index, reference, settings.size, rng)
+        others = [other for other in people[shot.person] if other.is_frontal and other is not shot] or [shot]
+        other = others[rng.integers(len(others))]
+        other_index = int(rng.integers(len(other.frames)))
+        (patches,) = patches_of(shot, [index], seed=int(rng.integers(2**63)))
+        if settings.cut:
+            patches = Cutter(other.reference(other_index)).cut(Observation(0, patches))
+        reference = other.frames[other_index] if settings.reference == "other" else shot.frames[index]
+        yield _sample(shot, index, reference, patches, settings.size, rng)
 
 
 def local_examples(camera: Camera, sample: Sample, rng: np.random.Generator) -> Iterator[Example]:
@@ -64,9 +67,10 @@ def global_examples(sample: Sample, rng: np.random.Generator) -> Iterator[Exampl
     yield sample.reference, sample.truth, *(sample.patches[camera] for camera in collage.BOXES)
 
 
-def _sample(shot: Shot, index: int, reference: np.ndarray, size: int, rng: np.random.Generator) -> Sample:
+def _sample(
+    shot: Shot, index: int, reference: np.ndarray, patches: Patches, size: int, rng: np.random.Generator
+) -> Sample:
     """A mirror and a tint make more people of the few that there are."""
-    (patches,) = patches_of(shot, [index], seed=int(rng.integers(2**63)))
     tint = np.diag(np.exp(rng.normal(0, 0.05, 3) + rng.uniform(-0.25, 0.15)))
     faces = [cv2.transform(resize(face, size), tint) for face in (reference, shot.frames[index])]
     if shot.patches is None and rng.random() < 0.5:  # a real headset's cameras need not mirror each other

@@ -64,8 +64,8 @@ def _claim(checkpoints: Path, recipe: Recipe) -> None:
     wanted = {"kind": recipe.kind, **recipe.settings}
     if record.exists():
         found = json.loads(record.read_bytes())
-        if changed := [name for name in wanted if found.get(name) != wanted[name]]:
-            raise InputError(f"{out} was begun with {changed[0]} {found.get(changed[0])}. Choose another --out.")
+        if changed := [name for name in wanted if found.get(name, False) != wanted[name]]:
+            raise InputError(f"{out} was begun with {changed[0]} {found.get(changed[0], False)}. Choose another --out.")
     elif (out / "manifest.json").exists():
         raise InputError(f"{out} holds a model that cannot be resumed. Choose another --out.")
     else:
