@@ -7,8 +7,9 @@ import pytest
 from unvisor.cli import main
 from unvisor_models.evaluation import trials
 from unvisor_models.faces.landmarks import Landmarker
+from unvisor_models.faces.shots import Shot
 from unvisor_models.media.codecs import encode_jpeg
-from unvisor_models.training.dataset import Shot
+from unvisor_models.training.dataset import save_shot
 
 PERSON = "<b>Eileen & co"
 
@@ -22,11 +23,11 @@ def frames(recording):
 def data(tmp_path_factory, frames):
     folder, landmarker = tmp_path_factory.mktemp("data"), Landmarker()
     landmarks = np.array([landmarker.track(frame) for frame in frames])
-    Shot(PERSON, "clip", frames, landmarks, 10).save(folder / "val")
+    save_shot(Shot(PERSON, "clip", frames, landmarks, 10), folder / "val")
     widths = landmarks[:, 291, 0] - landmarks[:, 61, 0]
     for name, index in [("neutral", widths.argmin()), ("smiling", widths.argmax())]:
-        Shot("sitter", name, cv2.resize(frames[index], (512, 512))[None], landmarks[index][None], 0).save(
-            folder / "val"
+        save_shot(
+            Shot("sitter", name, cv2.resize(frames[index], (512, 512))[None], landmarks[index][None], 0), folder / "val"
         )
     return folder
 

@@ -5,7 +5,8 @@ import pytest
 
 from unvisor.cli import main
 from unvisor_models.faces.landmarks import Landmarker
-from unvisor_models.training.dataset import Shot
+from unvisor_models.faces.shots import Shot
+from unvisor_models.training.dataset import save_shot
 
 
 @pytest.fixture(scope="session")
@@ -20,7 +21,7 @@ def data(tmp_path_factory, people):
     folder = tmp_path_factory.mktemp("data")
     for split in ("train", "seen", "test"):
         for shot in people["ada"]:
-            shot.save(folder / split)
+            save_shot(shot, folder / split)
     return folder
 
 
@@ -31,10 +32,10 @@ def small():
 
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory, data, small):
-    """A model folder of each of the paper's two kinds."""
+    """A model folder of each of the paper's two kinds. Only the first has its patches cut."""
     pytest.importorskip("torch")
     folders = {kind: tmp_path_factory.mktemp("models") / kind for kind in ("fic", "autoencoder")}
-    for (kind, out), rounds in zip(folders.items(), ("40", "2"), strict=True):
-        options = ["--rounds", rounds, "--reference", "other", "--adversarial-weight", "0", "--device", "cpu"]
+    for (kind, out), own in zip(folders.items(), (["--rounds", "40"], ["--rounds", "2", "--no-cut"]), strict=True):
+        options = [*own, "--reference", "other", "--adversarial-weight", "0", "--device", "cpu"]
         assert main(["train", kind, "--data", str(data), "--out", str(out), *small, *options]) == 0
     return folders

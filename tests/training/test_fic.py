@@ -11,6 +11,7 @@ from torch.utils.flop_counter import FlopCounterMode  # noqa: E402
 
 from unvisor.cli import main  # noqa: E402
 from unvisor_models.errors import InputError  # noqa: E402
+from unvisor_models.faces.shots import Shot  # noqa: E402
 from unvisor_models.networks.fic import BOXES, FACE_SIZE, Autoencoder, FicNet  # noqa: E402
 from unvisor_models.networks.kinds import load_networks  # noqa: E402
 from unvisor_models.runtime.collage import FicSettings  # noqa: E402
@@ -18,7 +19,6 @@ from unvisor_models.runtime.frames import Camera  # noqa: E402
 from unvisor_models.runtime.manifest import Manifest  # noqa: E402
 from unvisor_models.runtime.onnx_runner import OnnxRunner  # noqa: E402
 from unvisor_models.training import fic  # noqa: E402
-from unvisor_models.training.dataset import Shot  # noqa: E402
 
 
 def flat_people(levels, patches=None):

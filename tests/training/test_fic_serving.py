@@ -6,8 +6,11 @@ import pytest
 from servers import USER, eventually
 
 from unvisor_client import Client, Frame
+from unvisor_models.cameras.recordings import record
 from unvisor_models.errors import InputError
 from unvisor_models.faces.portrait import FACE_BOX
+from unvisor_models.runtime import collage
+from unvisor_models.runtime.cutter import Cutter
 from unvisor_models.runtime.frames import Camera, Observation, Tracking
 from unvisor_models.runtime.manifest import Manifest
 from unvisor_models.runtime.models import load_model
@@ -22,15 +25,35 @@ def test_a_server_streams_through_a_fic_model(trained, start_server, reference, 
         with client.stream(USER, delivery="complete", encoding="rgb", background="keep") as stream:
             faces = [np.frombuffer(answer.image, np.uint8).reshape(256, 256, 3) for answer in stream.restore(frames)]
     model = load_model(trained["fic"])
+    stream = model.open(reference)
     for face, patches, truth in zip(faces, recording.patches[:3], recording.truth, strict=False):
-        assert np.array_equal(face, model.restore([(model.open(reference), Observation(0, patches))])[0].image)
+        assert np.array_equal(face, model.restore([(stream, Observation(0, patches))])[0].image)
         assert cv2.PSNR(face, truth) > cv2.PSNR(np.full_like(truth, truth.mean((0, 1))), truth) + 3
     assert len(faces) == 3
 
 
+def test_cut_patches_line_up_with_the_face_whatever_the_headset(reference, recording):
+    def likeness(patch, camera):
+        truth = collage.window(cv2.cvtColor(recording.truth[0], cv2.COLOR_RGB2GRAY), camera)
+        seen = collage.fit_patch(patch, camera, 256)[0]
+        middle = np.s_[len(truth) // 4 : -len(truth) // 4, truth.shape[1] // 4 : -truth.shape[1] // 4]
+        details = [each - cv2.blur(each, (15, 15)) for each in (np.float32(seen), np.float32(truth))]
+        return np.corrcoef([detail[middle].ravel() for detail in details])[0, 1]
+
+    for seed in range(3):
+        (patches,) = record(recording.truth[:1], reference.landmarks[None], seed)
+        for camera, cut in Cutter(reference).cut(Observation(0, patches)).items():
+            assert likeness(cut, camera) > max(likeness(patches[camera], camera), 0.5)
+
+
 @pytest.mark.parametrize("kind", ["fic", "autoencoder"])
-def test_a_face_depends_on_its_patches_and_not_on_what_they_cover_or_on_the_batch(trained, reference, recording, kind):
-    model, seen = load_model(trained[kind]), Observation(0, recording.patches[0])
+def test_a_face_depends_on_its_patches_and_not_on_what_they_cover_or_on_the_batch(
+    trained, reference, recording, tmp_path, kind
+):
+    manifest = Manifest.read(shutil.copytree(trained[kind], tmp_path, dirs_exist_ok=True))
+    assert manifest.settings.pop("cut") == (kind == "fic")  # a cutter does look at the photo's features
+    manifest.write(tmp_path)
+    model, seen = load_model(tmp_path), Observation(0, recording.patches[0])
     painted_out = type(reference)(reference.image.copy(), reference.landmarks, reference.matte)
     FACE_BOX.of(painted_out.image, 2)[:] = 0
     upside_down = Observation(0, {camera: patch[::-1] for camera, patch in seen.patches.items()})

@@ -31,10 +31,10 @@ def test_both_processes_end_with_the_weights_that_suit_all_the_data(tmp_path):
     assert (tmp_path / "model-0").exists() and not (tmp_path / "model-1").exists()
 
 
-@pytest.mark.parametrize("kind", ["live", "fic", "unmask", "unmask-personal"])
+@pytest.mark.parametrize("kind", ["live", "fic", "autoencoder", "unmask", "unmask-personal"])
 def test_a_recipe_gives_one_model_in_the_least_time(tmp_path, data, small, kind):
     options = ["--data", data, "--out", tmp_path, "--minutes", "0.001", "--device", "cpu"]
-    printed = torchrun("-m", "unvisor", "train", kind, *options, *(small if kind == "fic" else []))
+    printed = torchrun("-m", "unvisor", "train", kind, *options, *(small if kind in ("fic", "autoencoder") else []))
     assert printed.count("Wrote") == 1 and (tmp_path / "contact-sheet.png").exists()
     assert Manifest.read(tmp_path).training["processes"] == 2
     if not kind.startswith("unmask"):  # their contact sheets were made through their own runtimes

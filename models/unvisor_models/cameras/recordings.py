@@ -12,8 +12,8 @@ from unvisor_models.faces import performance, portrait
 from unvisor_models.faces.features import EYE, MOUTH
 from unvisor_models.faces.landmarks import Landmarker
 from unvisor_models.faces.reference import Reference
+from unvisor_models.faces.shots import read_shot
 from unvisor_models.runtime.frames import Camera
-from unvisor_models.training.prepare import read_shot
 
 PATCH_SIZE = 240
 Patches = dict[Camera, np.ndarray]

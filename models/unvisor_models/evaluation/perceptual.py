@@ -1,4 +1,4 @@
-"""LPIPS of the face box."""
+"""LPIPS between portraits."""
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ class Lpips:
         self._metric = load_lpips("--no-lpips")
 
     def __call__(self, frames: np.ndarray, truth: np.ndarray, box: Box = FACE_BOX) -> float:
-        """The mean distance between the face boxes of two stacks of portraits."""
+        """The mean distance between a box of two stacks of portraits."""
         with torch.inference_mode():
             return float(self._metric(_batch(frames, box), _batch(truth, box)).mean())
 

@@ -3,10 +3,11 @@
 import cv2
 import numpy as np
 
+from unvisor_models.cameras.recordings import Patches
 from unvisor_models.evaluation import measures
 from unvisor_models.evaluation.expression import LEFT, RIGHT
 from unvisor_models.evaluation.figures import Figure, Section, Target, figure, gain, sheet
-from unvisor_models.evaluation.studio import SETTLE, Clip, Patches, Studio
+from unvisor_models.evaluation.studio import SETTLE, Clip, Studio
 from unvisor_models.faces.portrait import LEFT_EYE_BOX
 from unvisor_models.runtime.frames import Camera
 

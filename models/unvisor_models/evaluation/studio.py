@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from unvisor_models.cameras.recordings import record
+from unvisor_models.cameras.recordings import Patches, record
 from unvisor_models.cameras.views import resize
 from unvisor_models.errors import InputError
 from unvisor_models.evaluation.expression import Expression
@@ -17,17 +17,14 @@ from unvisor_models.faces import portrait
 from unvisor_models.faces.enrolment import Enroller
 from unvisor_models.faces.enrolment.advice import judge
 from unvisor_models.faces.landmarks import Landmarker
+from unvisor_models.faces.shots import Shot
 from unvisor_models.media.codecs import encode_jpeg, encode_png
 from unvisor_models.media.photos import decode_photo
-from unvisor_models.runtime.frames import Camera
-from unvisor_models.training.dataset import Shot
 
 FPS = 30  # for trials that hold a picture still
 SETTLE = FPS  # frames that calibration is allowed in those trials
 _MAX_CLIP_FRAMES = 300
 _ENROLMENT_SAMPLES = 12
-
-Patches = dict[Camera, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)

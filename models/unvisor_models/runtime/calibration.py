@@ -4,7 +4,7 @@ import numpy as np
 
 from unvisor_models.cameras import geometry, views
 from unvisor_models.runtime.batching import Steps
-from unvisor_models.runtime.inputs import CELL, FINDER_UNIT, TRACKER_UNIT, PhotoFeature, Reading, centre
+from unvisor_models.runtime.inputs import CELL, FINDER_UNIT, PATCH_CELLS, TRACKER_UNIT, PhotoFeature, Reading, centre
 
 _FIRST_LOOKS = 5  # corrections made within the frame that finds the camera
 _MEMORY = 150  # frames that a settled calibration averages over
@@ -101,8 +101,7 @@ def search(
     output = yield f"{photo.feature.name}_finder", photo.for_finder(whole)
     reading = Reading.of(output, views.FINDER_SIZE, FINDER_UNIT)
     points = geometry.on_surface(depth, reading.offsets + centre(photo.feature))
-    cells = geometry.grid(geometry.UNIT_SQUARE, views.FINDER_SIZE // CELL).reshape(-1, 2)
-    camera = geometry.fit_camera(points, cells, reading.spread**-3)
+    camera = geometry.fit_camera(points, PATCH_CELLS, reading.spread**-3)
     if known and known.agrees_with(camera):
         return known
     found = Calibration(photo, depth, camera)

@@ -12,6 +12,8 @@ from unvisor_models.faces.features import Feature
 CELL = 8  # a local network's pixels for each point of its map
 FINDER_UNIT, TRACKER_UNIT = 16.0, 2.0  # portrait pixels in one unit of a network's output
 CLOSE_UP_UNIT = 0.125  # of the patch
+PATCH_CELLS = geometry.grid(geometry.UNIT_SQUARE, views.FINDER_SIZE // CELL).reshape(-1, 2)
+_USUAL_GAP, _USUAL_RADIUS = 2.0, 0.2
 
 
 class Reading(NamedTuple):
@@ -26,6 +28,24 @@ class Reading(NamedTuple):
         cells = (size // CELL) ** 2
         planes = output[: 3 * cells].reshape(3, cells)
         return cls(planes[:2].T * unit, np.exp(planes[2].clip(-5, 5)) * unit, output[3 * cells :])
+
+
+class CloseUpValues(NamedTuple):
+    """What the close-up reader says of a whole patch. Lengths are shares of the patch."""
+
+    closeness: float  # a logit
+    gap: float  # between the lids, in iris radii
+    iris_radius: float
+    centre: np.ndarray  # between the eye's corners
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "CloseUpValues":
+        closeness, gap, log_radius = values[:3].tolist()
+        return cls(closeness, _USUAL_GAP * gap, _USUAL_RADIUS * np.exp(log_radius), 0.5 + values[3:] * CLOSE_UP_UNIT)
+
+    def as_output(self) -> np.ndarray:
+        log_radius = np.log(self.iris_radius / _USUAL_RADIUS)
+        return np.array([self.closeness, self.gap / _USUAL_GAP, log_radius, *(self.centre - 0.5) / CLOSE_UP_UNIT])
 
 
 class PhotoFeature:

@@ -38,7 +38,7 @@ class LiveStream:
         saved = np.zeros(len(Camera), _SAVED)
         for index, reader in enumerate(self._readers.values()):
             camera = reader.calibration.camera if reader.calibration else 0
-            saved[index] = (camera, reader.closeness, reader.resting_eye.state)
+            saved[index] = (camera, reader.closeness, reader.resting_eye.save())
         return saved.tobytes()
 
     def restore_calibration(self, calibration: bytes) -> None:
@@ -49,8 +49,7 @@ class LiveStream:
             if saved["camera"].any():
                 reader.resume(saved["camera"].astype(np.float64))
             reader.closeness = float(saved["closeness"].clip(-4, 4))
-            if (saved["resting_eye"][:3] > 0).all():
-                reader.resting_eye.state[:] = saved["resting_eye"]
+            reader.resting_eye.restore(saved["resting_eye"])
 
     def read(self, observation: Observation) -> Iterator[Steps[None]]:
         for camera, reader in self._readers.items():

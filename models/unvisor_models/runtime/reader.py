@@ -12,7 +12,7 @@ from unvisor_models.runtime.batching import Steps
 from unvisor_models.runtime.calibration import Calibration, search
 from unvisor_models.runtime.close_up import RestingEye
 from unvisor_models.runtime.frames import EyeValues
-from unvisor_models.runtime.inputs import CLOSE_UP_UNIT, PhotoFeature, Reading
+from unvisor_models.runtime.inputs import CLOSE_UP_UNIT, CloseUpValues, PhotoFeature, Reading
 
 _SEARCH_EVERY, _SEARCH_WHEN_LOST = 90, 8  # frames
 _SURE, _LOST, _NO_FACE = 0.55, 1.3, 2.2  # the tracker's expected error, in portrait pixels
@@ -99,7 +99,7 @@ class Reader:
         reading = Reading.of((yield "close_up", whole.ravel()), views.FINDER_SIZE, CLOSE_UP_UNIT)
         # A view that fits the photo is worth more than the close-up reader's opinion of it.
         fits = self.closeness < 0 and self.calibration and self.calibration.doubt < _SURE
-        vote = -4.0 if fits else float(np.clip(reading.values[0], -4, 4))
+        vote = -4.0 if fits else float(np.clip(CloseUpValues.of(reading.values).closeness, -4, 4))
         self.closeness += (vote - self.closeness) * (0.1 if self.closeness > 0 else 0.6)
         if self.closeness <= 0:
             return False

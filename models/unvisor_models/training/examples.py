@@ -10,7 +10,16 @@ from unvisor_models.cameras import geometry, views
 from unvisor_models.cameras.close_up import CloseUp
 from unvisor_models.faces.features import EYE, IRIS, UPPER_LID
 from unvisor_models.faces.mouth import pose_mouth
-from unvisor_models.runtime.inputs import CELL, CLOSE_UP_UNIT, FINDER_UNIT, TRACKER_UNIT, centre, show_guide
+from unvisor_models.runtime.inputs import (
+    CELL,
+    CLOSE_UP_UNIT,
+    FINDER_UNIT,
+    PATCH_CELLS,
+    TRACKER_UNIT,
+    CloseUpValues,
+    centre,
+    show_guide,
+)
 from unvisor_models.training.recipe import Example
 from unvisor_models.training.scenes import Scene
 
@@ -78,17 +87,16 @@ def fusion_examples(scene: Scene, rng: np.random.Generator) -> Iterator[Example]
 
 def close_up_examples(scene: CloseUp | Scene, rng: np.random.Generator) -> Iterator[Example]:
     """From the raw patch, whether it is a close-up; if so, the way from each cell to the pupil, and the lids' gap."""
-    cells = geometry.grid(geometry.UNIT_SQUARE, views.FINDER_SIZE // CELL).reshape(-1, 2)
     picture = views.whole(views.resize(scene.patch, EYE.patch_size))
     for mirrored in (False, True):
         row = (picture[..., ::-1] if mirrored else picture).ravel()
         if isinstance(scene, Scene):
-            yield row, np.zeros_like(cells.T), np.zeros(len(cells)), np.zeros(5), np.zeros(5)
+            yield row, np.zeros_like(PATCH_CELLS.T), np.zeros(len(PATCH_CELLS)), np.zeros(5), np.zeros(5)
             continue
-        pupil, middle = ((point - 0.5) * [-1 if mirrored else 1, 1] for point in (scene.pupil, scene.centre))
-        offsets = pupil + 0.5 - cells
+        pupil, middle = ((point - 0.5) * [-1 if mirrored else 1, 1] + 0.5 for point in (scene.pupil, scene.centre))
+        offsets = pupil - PATCH_CELLS
         known = (np.abs(offsets).max(1) < 0.3) & scene.pupil_shows
-        values = np.array([1, scene.gap / 2, np.log(scene.iris_radius / 0.2), *middle / CLOSE_UP_UNIT])
+        values = CloseUpValues(1, scene.gap, scene.iris_radius, middle).as_output()
         yield row, offsets.T / CLOSE_UP_UNIT, known, values, np.array([0, 1, scene.pupil_shows, 1, 1])
 
 

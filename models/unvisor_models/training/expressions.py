@@ -6,8 +6,8 @@ import numpy as np
 from unvisor_models.faces.eye import EyePuppet, pose_eye
 from unvisor_models.faces.features import BROW, CHIN, LOWER_LID, MOUTH, UPPER_LID, lip_curves, lip_gap
 from unvisor_models.faces.mouth import MouthPuppet, pose_mouth
+from unvisor_models.faces.shots import Shot
 from unvisor_models.faces.warp import ColumnWarp, blend, curve, smoothstep
-from unvisor_models.training.dataset import Shot
 
 
 def random_eye(puppet: EyePuppet, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

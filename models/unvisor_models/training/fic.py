@@ -8,13 +8,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
+from unvisor_models.faces.shots import Shot
 from unvisor_models.networks.fic import discriminator, networks_for
 from unvisor_models.networks.files import write_model
 from unvisor_models.runtime import collage
 from unvisor_models.runtime.collage import GLOBAL, FicSettings, from_bytes
 from unvisor_models.runtime.frames import Camera
 from unvisor_models.training.adversary import Adversary
-from unvisor_models.training.dataset import People, Shot
+from unvisor_models.training.dataset import People
 from unvisor_models.training.fic_examples import frontal_shots, global_examples, halves, local_examples, samples
 from unvisor_models.training.optimiser import Adam
 from unvisor_models.training.recipe import Networks, Recipe, Stage, Task

@@ -10,11 +10,12 @@ import numpy as np
 from unvisor_models.cameras.recordings import Patches
 from unvisor_models.cameras.views import resize
 from unvisor_models.errors import InputError
+from unvisor_models.faces.shots import Shot
 from unvisor_models.runtime import collage
 from unvisor_models.runtime.collage import FicSettings
 from unvisor_models.runtime.cutter import Cutter
 from unvisor_models.runtime.frames import Camera, Observation
-from unvisor_models.training.dataset import People, Shot
+from unvisor_models.training.dataset import People
 from unvisor_models.training.patches import patches_of
 from unvisor_models.training.recipe import Example
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from unvisor_models.cameras.recordings import Patches, record
+from unvisor_models.faces.shots import Shot
 from unvisor_models.runtime.frames import Camera
-from unvisor_models.training.dataset import Shot
 
 
 def patches_of(shot: Shot, indices: Iterable[int], seed: int) -> list[Patches]:

@@ -16,12 +16,12 @@ from unvisor_models.faces import head, portrait
 from unvisor_models.faces.eye_points import EYE_POINTS
 from unvisor_models.faces.features import EYE, lid_gap
 from unvisor_models.faces.landmarks import resample
+from unvisor_models.faces.shots import Shot
 from unvisor_models.networks import personal as networks
 from unvisor_models.runtime.manifest import Manifest
 from unvisor_models.runtime.unmask.personal import CROP_TO_PORTRAIT, HEATMAP_SPREAD, SIZE
 from unvisor_models.runtime.unmask.personal_file import KIND, WEIGHTS, version_of
 from unvisor_models.training.adversary import Adversary
-from unvisor_models.training.dataset import Shot
 from unvisor_models.training.losses import Loss
 from unvisor_models.training.optimiser import Adam
 from unvisor_models.training.recipe import Example, Networks, Recipe, Stage, Task

@@ -9,21 +9,19 @@ from unvisor_models.evaluation.figures import patch_tile, sheet
 from unvisor_models.faces import portrait
 from unvisor_models.faces.features import EYE, MOUTH, lid_gap, lip_gap
 from unvisor_models.media.sheets import labelled
-from unvisor_models.runtime.fic import FicModel
 from unvisor_models.runtime.frames import Observation
 from unvisor_models.runtime.models import load_model
 from unvisor_models.training.dataset import People
 from unvisor_models.training.patches import patches_of
 
 _PEOPLE = 5
-_LEAD_IN = 8  # frames, for a model that calibrates
+_LEAD_IN = 8  # frames, for calibration
 _FRAME_US = 33_333
 
 
 def patch_model_sheet(folder: Path, people: People) -> np.ndarray:
     """Each person's widest mouth and narrowest eyes, restored from a photo out of another shot."""
     model, rows = load_model(folder), []
-    frames = 1 if isinstance(model, FicModel) else _LEAD_IN
     frontal = [kept for shots in people.values() if (kept := [shot for shot in shots if shot.is_frontal])]
     for seed, shots in enumerate(frontal[:: -(-len(frontal) // _PEOPLE)]):
         source, shot = shots[0], shots[-1]
@@ -31,7 +29,7 @@ def patch_model_sheet(folder: Path, people: People) -> np.ndarray:
         extremes = {lip_gap(MOUTH.shape(shot.landmarks)).argmax(), lid_gap(EYE.shape(shot.landmarks)).argmin()}
         for index in sorted(extremes):
             stream = model.open(reference)
-            lead_in = np.arange(index + 1 - frames, index + 1).clip(0)
+            lead_in = np.arange(index + 1 - _LEAD_IN, index + 1).clip(0)
             for tick, patches in enumerate(patches_of(shot, lead_in, seed)):
                 (face,) = model.restore([(stream, Observation(tick * _FRAME_US, patches))])
             photo, truth = (resize(image, portrait.SIZE) for image in (reference.image, shot.frames[index]))

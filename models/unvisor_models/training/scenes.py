@@ -14,9 +14,9 @@ from unvisor_models.faces import mesh, portrait
 from unvisor_models.faces.eye import EyePuppet
 from unvisor_models.faces.features import EYE, LOWER_LID, UPPER_LID, Feature, lid_gap, lip_gap
 from unvisor_models.faces.mouth import MouthPuppet
+from unvisor_models.faces.shots import Shot
 from unvisor_models.faces.warp import ColumnWarp
 from unvisor_models.runtime.inputs import PhotoFeature, centre
-from unvisor_models.training.dataset import Shot
 from unvisor_models.training.expressions import MouthMaker, random_eye
 from unvisor_models.training.infrared import eye_in_infrared, mouth_in_infrared
 

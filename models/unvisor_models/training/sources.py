@@ -8,11 +8,11 @@ from pathlib import Path
 
 from unvisor_models.errors import InputError
 from unvisor_models.faces.landmarks import Landmarker
+from unvisor_models.faces.shots import Shot, read_shot
 from unvisor_models.media.photos import PHOTO_SUFFIXES
 from unvisor_models.media.video import VIDEO_SUFFIXES
 from unvisor_models.training import mead, takes
-from unvisor_models.training.dataset import SPLITS, Shot
-from unvisor_models.training.prepare import read_shot
+from unvisor_models.training.dataset import SPLITS, save_shot
 
 Reader = Callable[[Path, Landmarker, str, str], Shot]  # given the person and the shot's name
 
@@ -33,7 +33,7 @@ class Source:
         return (out / self.split / self.person.name / f"{self.name}.npz").exists()
 
     def prepare(self, out: Path, landmarker: Landmarker) -> None:
-        self.read(self.path, landmarker, self.person.name, self.name).save(out / self.split)
+        save_shot(self.read(self.path, landmarker, self.person.name, self.name), out / self.split)
 
 
 def find_sources(folder: Path, out: Path, every: int | None = None, side_angle: int = 60) -> list[Source]:

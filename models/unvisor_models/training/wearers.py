@@ -15,11 +15,12 @@ from unvisor_models.faces.eye import EyePuppet, looking_ahead, pose_eye
 from unvisor_models.faces.eye_points import EYE_POINTS, shapes_of
 from unvisor_models.faces.features import EYE, IRIS, lid_gap
 from unvisor_models.faces.reference import REFERENCE_SIZE, Reference
+from unvisor_models.faces.shots import Shot
 from unvisor_models.faces.warp import blend
 from unvisor_models.runtime.frames import Camera
 from unvisor_models.runtime.unmask import window
 from unvisor_models.runtime.unmask.draft import Sitter
-from unvisor_models.training.dataset import People, Shot
+from unvisor_models.training.dataset import People
 from unvisor_models.training.rooms import add_thing, random_room, relit
 
 _SIZE = portrait.SIZE

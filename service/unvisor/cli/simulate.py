@@ -11,9 +11,9 @@ from unvisor_models.cameras.recordings import through_headset
 from unvisor_models.cameras.views import resize
 from unvisor_models.faces import performance, portrait
 from unvisor_models.faces.landmarks import Landmarker
+from unvisor_models.faces.shots import read_shot
 from unvisor_models.media.writer import write_frames
 from unvisor_models.runtime.frames import Camera
-from unvisor_models.training.prepare import read_shot
 
 
 def simulate(

@@ -4,6 +4,7 @@ import os
 import pwd
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,7 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
+from unvisor.cli.options import option_group
 from unvisor.settings import Settings, load_settings
 from unvisor.store import Store, StoreError, open_store
 from unvisor.store.audit import read_deletions
@@ -20,10 +22,23 @@ from unvisor_models.errors import InputError
 
 app = typer.Typer(no_args_is_help=True)
 
-Config = Annotated[Path | None, typer.Option(help="The server's TOML file. Its UNVISOR_* variables apply too.")]
-DataDir = Annotated[Path | None, typer.Option(help="As for `unvisor serve`.")]
-RedisUrl = Annotated[str | None, typer.Option(help="As for `unvisor serve`.")]
-KeysFile = Annotated[Path | None, typer.Option(help="As for `unvisor serve`.")]
+_AS_FOR_SERVE = "As for `unvisor serve`."
+
+
+@dataclass(frozen=True)
+class Place:
+    config: Annotated[Path | None, typer.Option(help="The server's TOML file. Its UNVISOR_* variables apply too.")] = (
+        None
+    )
+    data_dir: Annotated[Path | None, typer.Option(help=_AS_FOR_SERVE)] = None
+    redis_url: Annotated[str | None, typer.Option(help=_AS_FOR_SERVE)] = None
+    encryption_keys_file: Annotated[Path | None, typer.Option(help=_AS_FOR_SERVE)] = None
+
+    def settings(self) -> Settings:
+        return load_settings(**vars(self))
+
+
+finds_store = option_group(Place)
 
 
 @app.command("new-key")
@@ -33,11 +48,10 @@ def new_key() -> None:
 
 
 @app.command()
-def status(
-    config: Config = None, data_dir: DataDir = None, redis_url: RedisUrl = None, encryption_keys_file: KeysFile = None
-) -> None:
+@finds_store
+def status(place: Place) -> None:
     """Count the enrolments under each key, and check the keys and Redis's settings."""
-    settings = load_settings(config, data_dir=data_dir, redis_url=redis_url, encryption_keys_file=encryption_keys_file)
+    settings = place.settings()
     with _opened(settings) as store:
         print("Enrolments:", store.count())
         for key_id, count in store.backend.rows_by_key().items():
@@ -50,33 +64,29 @@ def status(
 
 
 @app.command()
+@finds_store
 def export(
+    place: Place,
     backup: Annotated[Path, typer.Argument(help="The file to write. It is encrypted if the store is.")],
-    config: Config = None,
-    data_dir: DataDir = None,
-    redis_url: RedisUrl = None,
-    encryption_keys_file: KeysFile = None,
 ) -> None:
     """Back up every tenant's enrolments and deletions."""
-    settings = load_settings(config, data_dir=data_dir, redis_url=redis_url, encryption_keys_file=encryption_keys_file)
+    settings = place.settings()
     with _opened(settings) as store, _progress("Exporting", store.count()) as advance:
         count = export_backup(store, backup, actor=_actor(), advance=advance)
     print(f"Enrolments exported to {backup}: {count}")
 
 
 @app.command("import")
+@finds_store
 def import_(
+    place: Place,
     backup: Annotated[Path, typer.Argument(help="A file from `unvisor store export`.", exists=True, dir_okay=False)],
     deletions: Annotated[
         list[Path] | None, typer.Option(metavar="AUDIT_LOG", help="Honour this log's deletions too. May be repeated.")
     ] = None,
-    config: Config = None,
-    data_dir: DataDir = None,
-    redis_url: RedisUrl = None,
-    encryption_keys_file: KeysFile = None,
 ) -> None:
     """Merge a backup into the store. Users who were deleted or enrolled anew since stay that way."""
-    settings = load_settings(config, data_dir=data_dir, redis_url=redis_url, encryption_keys_file=encryption_keys_file)
+    settings = place.settings()
     logs = [*(deletions or []), *filter(Path.is_file, [settings.audit_file])]
     logged = {deletion for log in logs for deletion in read_deletions(log)}
     with _opened(settings, create=True) as store, _progress("Importing") as advance:
@@ -87,11 +97,10 @@ def import_(
 
 
 @app.command()
-def rotate(
-    config: Config = None, data_dir: DataDir = None, redis_url: RedisUrl = None, encryption_keys_file: KeysFile = None
-) -> None:
+@finds_store
+def rotate(place: Place) -> None:
     """Encrypt every enrolment with the key file's first key."""
-    settings = load_settings(config, data_dir=data_dir, redis_url=redis_url, encryption_keys_file=encryption_keys_file)
+    settings = place.settings()
     if not settings.encryption_keys_file:
         raise InputError("There is no key to rotate to. Give --encryption-keys-file.")
     with _opened(settings) as store, _progress("Encrypting", store.count()) as advance:

@@ -12,7 +12,8 @@ from unvisor_models.cameras.views import resize
 from unvisor_models.evaluation.studio import SETTLE, best_index
 from unvisor_models.faces import portrait
 from unvisor_models.faces.reference import Reference
-from unvisor_models.training.dataset import People, Shot
+from unvisor_models.faces.shots import Shot
+from unvisor_models.training.dataset import People
 from unvisor_models.training.patches import patches_of
 
 PROTOCOLS = {

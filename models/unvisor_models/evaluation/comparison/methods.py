@@ -15,7 +15,7 @@ from unvisor_models.evaluation.restorer import capture_time_us
 from unvisor_models.evaluation.studio import FPS
 from unvisor_models.faces import portrait
 from unvisor_models.faces.reference import Reference
-from unvisor_models.runtime.fic import FicModel
+from unvisor_models.runtime.fic import FicModel, FicStream
 from unvisor_models.runtime.frames import Observation
 from unvisor_models.runtime.manifest import Manifest
 from unvisor_models.runtime.models import Model, load_model
@@ -34,9 +34,14 @@ class Method:
         if self.model is None:
             return resize(reference.image, portrait.SIZE), 0.0
         stream = self.model.open(reference)
-        for index, frame in enumerate(patches[-1:] if isinstance(self.model, FicModel) else patches):
-            began = time.process_time()
-            (face,) = self.model.restore([(stream, Observation(capture_time_us(index, FPS), frame))])
+        *lead_in, last = (Observation(capture_time_us(index, FPS), frame) for index, frame in enumerate(patches))
+        for seen in lead_in:
+            if isinstance(stream, FicStream):  # only its cutter has anything to learn
+                stream.patches(seen)
+            else:
+                self.model.restore([(stream, seen)])
+        began = time.process_time()
+        (face,) = self.model.restore([(stream, last)])
         return face.image, time.process_time() - began
 
 

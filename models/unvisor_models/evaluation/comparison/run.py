@@ -16,8 +16,9 @@ from unvisor_models.evaluation.comparison.scores import Distance, Result, Scores
 from unvisor_models.evaluation.comparison.table import Comparison
 from unvisor_models.evaluation.figures import patch_tile
 from unvisor_models.faces.features import MOUTH, lip_gap
+from unvisor_models.faces.shots import Shot
 from unvisor_models.media.sheets import grid, labelled
-from unvisor_models.training.dataset import Shot, load_split
+from unvisor_models.training.dataset import load_split
 
 _SHEET_PEOPLE = 3  # of each split
 
@@ -72,7 +73,7 @@ class _Scorer:
             self._known = json.loads(path.read_bytes())
 
     def __call__(self, method: Method, case: Case, protocol: str) -> Scores:
-        reference, digest = case.references[protocol], hashlib.sha256(b"lpips" if self._lpips else b"")
+        reference, digest = case.references[protocol], hashlib.sha256(b"whole lpips" if self._lpips else b"")
         for picture in (reference.image, case.truth, *case.patches[-1].values()):
             digest.update(picture.tobytes())
         if (key := f"{method.version} {digest.hexdigest()[:20]}") not in self._known:

@@ -10,7 +10,7 @@ from unvisor_models.evaluation import measures
 from unvisor_models.faces.portrait import FACE_BOX, SIZE, Box
 
 Scores = dict[str, float]
-Distance = Callable[[np.ndarray, np.ndarray], float]
+Distance = Callable[[np.ndarray, np.ndarray, Box], float]
 _WHOLE = Box(0, 0, SIZE, SIZE)
 _INSIDE_SHARE = FACE_BOX.width * FACE_BOX.height / SIZE**2  # the three patches tile the face box
 
@@ -39,7 +39,7 @@ def score(face: np.ndarray, truth: np.ndarray, lpips: Distance | None) -> Scores
         "mse_features": features,
         "ssim": measures.ssim(*pair, _WHOLE),
         "delta_e": float(deltaE_ciede2000(rgb2lab(FACE_BOX.of(face)), rgb2lab(FACE_BOX.of(truth))).mean()),
-        **({"lpips": lpips(*pair)} if lpips else {}),
+        **({"lpips": lpips(*pair, _WHOLE)} if lpips else {}),
     }
 
 

@@ -15,11 +15,11 @@ from unvisor_models.faces import head
 from unvisor_models.faces.landmarks import resample
 from unvisor_models.faces.portrait import SIZE
 from unvisor_models.faces.reference import Reference
+from unvisor_models.faces.shots import Shot
 from unvisor_models.runtime.frames import Observation
 from unvisor_models.runtime.unmask.frames import View
 from unvisor_models.runtime.unmask.model import UnmaskModel
 from unvisor_models.runtime.unmask.personal import PersonalModel
-from unvisor_models.training.dataset import Shot
 
 Frames = Sequence[np.ndarray]
 # Dimmer, warmer, and from one side: gains of R, G and B at the left and right edges of the frame.
