@@ -28,11 +28,11 @@ class TritonPythonModel:
             from benchmarks.paper import PaperModel
 
             self.model = PaperModel(**paper)
+            self.model.warm()
         else:
             from unvisor_models.runtime.live import LiveModel
 
             self.model = LiveModel()
-        self.model.warm()
 
     def execute(self, requests):
         frames = [pb.Frame.FromString(request.inputs()[0].as_numpy().tobytes()) for request in requests]

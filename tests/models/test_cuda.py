@@ -14,7 +14,8 @@ from unvisor_models.runtime.manifest import SHIPPED_MODEL, Manifest
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 SPECS = Manifest.read(SHIPPED_MODEL).networks
-SMALLEST = min(SPECS, key=lambda name: np.prod(SPECS[name].input_shape))
+SMALLEST = "close_up"
+CHANGING = 2 * 48 * 48  # of a tracker's row; the rest is the photo's
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -28,7 +29,7 @@ def one_thread():
 
 @pytest.fixture(scope="module", params=DEVICES)
 def runner(request):
-    return TorchRunner(SHIPPED_MODEL, request.param, batch_sizes=(1, 4), half=False)
+    return TorchRunner(SHIPPED_MODEL, request.param, batch_sizes=(1, 4), half=False, streams=4)
 
 
 @pytest.fixture(scope="module")
@@ -48,8 +49,26 @@ def close(a, b):
 
 def test_every_network_matches_its_module_when_all_run_together(runner, plain):
     batches = {name: batch_for(name, 5) for name in SPECS}
-    answers = runner.run_all(batches)
+    trackers = [name for name in SPECS if name.endswith("tracker")]
+    endings = {name: [runner.keep(name, row[CHANGING:]) for row in batches[name]] for name in trackers}
+    answers = runner.run_all(
+        batches | {name: np.hstack([batches[name][:, :CHANGING], endings[name]]) for name in trackers}
+    )
     assert [name for name in SPECS if not close(answers[name], plain(name, batches[name]))] == []
+
+
+def test_a_streams_photo_stays_on_the_device_until_the_stream_goes(runner, plain, reference):
+    name, model = "eye_tracker", LiveModel(runner=runner)
+    batch = batch_for(name, 1)
+    ending = runner.keep(name, batch[0, CHANGING:])
+    row = np.append(batch[0, :CHANGING], ending)
+    for _ in range(6):  # more than there are places for
+        streams = [model.open(reference) for _ in range(3)]
+        del streams
+    assert close(runner.run(name, [row]), plain(name, batch))
+    del ending
+    batch[0, CHANGING:] = 0
+    assert close(runner.run(name, [row]), plain(name, batch))
 
 
 @pytest.mark.parametrize("count", [1, 2, 4, 5, 14])

@@ -1,6 +1,8 @@
 """The process that holds a GPU, with PyTorch on the CPU in its place."""
 
+import socket
 import threading
+import weakref
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,22 +16,50 @@ from unvisor.engine.hardware import torch_devices
 from unvisor_client.v1 import face_restoration_pb2 as pb
 
 
+class Summer:
+    def __init__(self):
+        self.kept = weakref.WeakValueDictionary()
+
+    def run_all(self, batches):
+        return {network: np.sum(rows, axis=1, keepdims=True) * len(network) for network, rows in batches.items()}
+
+    def keep(self, network, photo):
+        self.kept[network] = ending = photo[:1].copy()
+        return ending
+
+
+def test_the_device_forgets_a_photo_with_its_stream_or_with_its_worker(tmp_path_factory):
+    address, device = tmp_path_factory.mktemp("gpu") / "socket", Summer()
+    batcher, runner = Batcher(device, address, defaultdict(list)), RemoteRunner(address)
+    with ThreadPoolExecutor(1) as pool:
+        keeping = pool.submit(lambda: [runner.keep(name, np.full(9, 7, np.float32)) for name in "ab"])
+        while not keeping.done():
+            batcher.step(0.01)
+    endings = keeping.result()
+    assert np.array_equal(endings, [[7], [7]]) and set(device.kept) == {"a", "b"}
+    endings.pop()
+    batcher.step(1)
+    assert set(device.kept) == {"a"}
+    runner._peer.link.socket.shutdown(socket.SHUT_RDWR)
+    batcher.step(1)
+    assert not device.kept
+
+
 def test_workers_share_batches_and_each_gets_its_own_rows(tmp_path_factory):
     address = tmp_path_factory.mktemp("gpu") / "socket"
     samples = defaultdict(list)
     asking = threading.Semaphore(0)
 
-    def run_all(batches):
-        return {network: batch.sum(axis=1, keepdims=True) * len(network) for network, batch in batches.items()}
-
     def work(index):
         runner = RemoteRunner(address)
         asking.release()
         for turn in range(40):
-            network, batch = "ab"[: 1 + turn % 2], np.full((1 + index, 5), index + turn, np.float32)
-            assert runner.run(network, batch).tolist() == [[5 * (index + turn) * len(network)]] * (1 + index)
+            batch = np.full((1 + index, 5), index + turn, np.float32)
+            outputs = runner.run_all({"a": batch, "bb": batch[:, :2]})
+            assert outputs["a"].tolist() == [[5 * (index + turn)]] * (1 + index)
+            assert outputs["bb"].tolist() == [[4 * (index + turn)]] * (1 + index)
 
-    batcher = Batcher(run_all, address, samples)
+    batcher = Batcher(Summer(), address, samples)
     with ThreadPoolExecutor(4) as pool:
         workers = [pool.submit(work, index) for index in range(4)]
         for _ in workers:
@@ -37,7 +67,7 @@ def test_workers_share_batches_and_each_gets_its_own_rows(tmp_path_factory):
         while not all(worker.done() for worker in workers):
             batcher.step(0.01)
     assert [worker.result() for worker in workers] == [None] * 4
-    assert sum(samples["gpu_batch",]) == 40 * (1 + 2 + 3 + 4)
+    assert sum(samples["gpu_batch",]) == 80 * (1 + 2 + 3 + 4)
     assert max(samples["gpu_batch",]) > 4
 
 

@@ -38,4 +38,4 @@ def test_a_recipe_gives_one_model_in_the_least_time(tmp_path, data, small, kind)
     assert printed.count("Wrote") == 1 and (tmp_path / "contact-sheet.png").exists()
     assert Manifest.read(tmp_path).training["processes"] == 2
     if not kind.startswith("unmask"):  # their contact sheets were made through their own runtimes
-        load_model(tmp_path).warm()
+        assert load_model(tmp_path).version.startswith(kind)

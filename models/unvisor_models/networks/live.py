@@ -15,7 +15,9 @@ def _networks_of(feature: Feature) -> dict[str, Callable[[], nn.Module]]:
     coordinates = 2 * len(feature.points)
     return {
         f"{feature.name}_finder": partial(LocalNet, 2, FINDER_SIZE, facts=coordinates, values=0),
-        f"{feature.name}_tracker": partial(LocalNet, 3, TRACKER_SIZE, facts=coordinates, values=coordinates),
+        f"{feature.name}_tracker": partial(
+            LocalNet, 3, TRACKER_SIZE, facts=coordinates, values=coordinates, photo_planes=1
+        ),
         f"{feature.name}_fusion": partial(FusionNet, feature.window.width),
     }
 

@@ -12,15 +12,17 @@ class LocalNet(nn.Module):
     Output, one row: for each 8 px cell an offset (x, y) and the log of its expected error, then `values` numbers.
     """
 
-    def __init__(self, planes: int, size: int, facts: int, values: int, width: int = 16) -> None:
+    def __init__(self, planes: int, size: int, facts: int, values: int, photo_planes: int = 0) -> None:
         super().__init__()
         self.picture = (planes, size, size)
         self.input_shape = (planes * size * size + facts,)
+        # How many of a row's last values are worth keeping on a device: they are the same in all of a stream's frames.
+        self.photo_values = photo_planes and photo_planes * size * size + facts
         self.cells = size // 8
         self.encoder = nn.Sequential(
-            convolution(planes, width, stride=2, kernel=4),
-            convolution(width, width),
-            convolution(width, 32, stride=2),
+            convolution(planes, 16, stride=2, kernel=4),
+            convolution(16, 16),
+            convolution(16, 32, stride=2),
             Residual(32),
             convolution(32, 64, stride=2),
             Residual(64),

@@ -1,7 +1,7 @@
 """Lets each camera's logic read as straight-line code while its network calls are batched with everyone else's."""
 
-from collections.abc import Generator, Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Generator, Iterable
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,21 +12,20 @@ Result = TypeVar("Result")
 Steps = Generator[tuple[str, np.ndarray], np.ndarray, Result]
 
 
-def run_together(runner: Runner, order: Sequence[str], jobs: Iterable[Steps[None]]) -> None:
-    """Runs all jobs to their end. Networks early in `order` go first, so stragglers catch up and share batches."""
-    waiting: dict[str, list[tuple[Steps[None], np.ndarray]]] = {}
-
-    def advance(job: Steps[None], output: np.ndarray | None) -> None:
-        try:
-            network, row = next(job) if output is None else job.send(output)
-        except StopIteration:
+def run_together(runner: Runner, jobs: Iterable[Steps[None]]) -> None:
+    """Runs all jobs to their end. Every network that is waited for runs in one call, which is one trip to a GPU."""
+    answered: Iterable[tuple[Steps[None], Any]] = ((job, None) for job in jobs)
+    while True:
+        callers: dict[str, list[Steps[None]]] = {}
+        batches: dict[str, list[np.ndarray]] = {}
+        for job, output in answered:
+            try:
+                network, row = job.send(output)
+            except StopIteration:
+                continue
+            callers.setdefault(network, []).append(job)
+            batches.setdefault(network, []).append(row)
+        if not batches:
             return
-        waiting.setdefault(network, []).append((job, row))
-
-    for job in jobs:
-        advance(job, None)
-    while waiting:
-        network = min(waiting, key=order.index)
-        callers, rows = zip(*waiting.pop(network), strict=True)
-        for job, output in zip(callers, runner.run(network, np.array(rows, np.float32)), strict=True):
-            advance(job, output)
+        outputs = runner.run_all(batches)
+        answered = [pair for network, each in callers.items() for pair in zip(each, outputs[network], strict=True)]

@@ -5,14 +5,17 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
 
 from unvisor_models.errors import InputError
 from unvisor_models.networks.kinds import load_networks
+from unvisor_models.networks.local import LocalNet
 from unvisor_models.runtime.manifest import Manifest, NetworkSpec
+from unvisor_models.runtime.resident import Resident
+from unvisor_models.runtime.runner import Rows
 
 BATCH_SIZES = (1, 4, 16, 64)
 _LANES = 2  # one copies while the other computes
@@ -23,23 +26,37 @@ class TorchRunner:
     """A thread-safe `Runner`. Concurrent calls, and the chunks of one large batch, overlap on separate streams."""
 
     def __init__(
-        self, folder: Path, device: str = "cuda", batch_sizes: Sequence[int] = BATCH_SIZES, half: bool | None = None
+        self,
+        folder: Path,
+        device: str = "cuda",
+        batch_sizes: Sequence[int] = BATCH_SIZES,
+        half: bool | None = None,
+        streams: int = 64,
     ) -> None:
+        """`streams` is the most that will be open at once."""
         self._device = torch.device(device)
         if self._device.type == "cuda" and (self._device.index or 0) >= torch.cuda.device_count():
             raise InputError(f"PyTorch {torch.__version__} finds no device {device}. Check the driver with nvidia-smi.")
         self._specs = Manifest.read(folder).networks
         self._largest = max(batch_sizes)
         networks = {name: network.eval().to(self._device) for name, network in load_networks(folder).items()}
+        self._residents = {
+            name: Resident(network, 2 * streams, self._device)  # one network serves both eyes
+            for name, network in networks.items()
+            if isinstance(network, LocalNet) and network.photo_values
+        }
         half = self._device.type == "cuda" if half is None else half
         self._idle: SimpleQueue[_Lane] = SimpleQueue()
         for _ in range(_LANES):
-            self._idle.put(_Lane(networks, self._specs, sorted(batch_sizes), self._device, half))
+            self._idle.put(_Lane(networks | self._residents, self._specs, sorted(batch_sizes), self._device, half))
 
-    def run(self, network: str, batch: np.ndarray) -> np.ndarray:
-        return self.run_all({network: batch})[network]
+    def run(self, network: str, rows: Rows) -> np.ndarray:
+        return self.run_all({network: rows})[network]
 
-    def run_all(self, batches: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    def keep(self, network: str, photo: np.ndarray) -> np.ndarray:
+        return self._residents[network].keep(photo)
+
+    def run_all(self, batches: Mapping[str, Rows]) -> dict[str, np.ndarray]:
         """A batch for each of several networks. One is copied while another is computed."""
         results = {
             name: np.empty((len(batch), *self._specs[name].output_shape), np.float32) for name, batch in batches.items()
@@ -78,7 +95,7 @@ class _Lane:
 
     def __init__(
         self,
-        networks: Mapping[str, nn.Module],
+        networks: Mapping[str, Any],
         specs: Mapping[str, NetworkSpec],
         batch_sizes: Sequence[int],
         device: torch.device,
@@ -89,14 +106,14 @@ class _Lane:
             self._stream.wait_stream(torch.cuda.current_stream(device))  # which copied the weights
         with self._on_stream():
             self._slots = {
-                name: _Slot(networks[name], spec, batch_sizes, device, half, self._stream)
-                for name, spec in specs.items()
+                name: _Slot(network, specs[name], batch_sizes, device, half, self._stream)
+                for name, network in networks.items()
             }
         self._answer = np.empty(0, np.float32)
 
-    def launch(self, network: str, batch: np.ndarray) -> None:
+    def launch(self, network: str, rows: Rows) -> None:
         with self._on_stream():
-            self._answer = self._slots[network].launch(batch)
+            self._answer = self._slots[network].launch(rows)
 
     def collect(self, into: np.ndarray) -> None:
         if self._stream is not None:
@@ -112,7 +129,7 @@ class _Slot:
 
     def __init__(
         self,
-        network: nn.Module,
+        network: Any,
         spec: NetworkSpec,
         batch_sizes: Sequence[int],
         device: torch.device,
@@ -120,16 +137,16 @@ class _Slot:
         stream: torch.cuda.Stream | None,
     ) -> None:
         self._network, self._batch_sizes, self._half = network, batch_sizes, half
-        shapes = [(batch_sizes[-1], *shape) for shape in (spec.input_shape, spec.output_shape)]
+        shapes = [(batch_sizes[-1], *shape) for shape in (network.input_shape, spec.output_shape)]
         self._host_in, self._host_out = (torch.zeros(shape, pin_memory=stream is not None) for shape in shapes)
         self._device_in, self._device_out = (torch.zeros(shape, device=device) for shape in shapes)
         self._graphs = {} if stream is None else {size: self._capture(size, stream) for size in batch_sizes}
 
-    def launch(self, batch: np.ndarray) -> np.ndarray:
+    def launch(self, rows: Rows) -> np.ndarray:
         """Returns the rows that hold the answer once the stream has caught up."""
-        count = len(batch)
+        count = len(rows)
         size = next(size for size in self._batch_sizes if size >= count)
-        self._host_in.numpy()[:count] = batch
+        np.stack(list(rows), out=self._host_in.numpy()[:count])
         # The padding is whatever an earlier batch left. Rows never mix, and only the first `count` are copied back.
         self._device_in[:count].copy_(self._host_in[:count], non_blocking=True)
         if self._graphs:

@@ -20,7 +20,7 @@ from unvisor_models.runtime.frames import Camera, Face, Observation, Tracking
 from unvisor_models.runtime.manifest import Manifest
 from unvisor_models.runtime.onnx_runner import OnnxRunner
 from unvisor_models.runtime.region import HOLD_SECONDS
-from unvisor_models.runtime.runner import Runner, warm_up
+from unvisor_models.runtime.runner import Runner
 
 
 class FicStream:
@@ -50,9 +50,6 @@ class FicModel:
         self.version = self._manifest.version
         self._runner = runner or OnnxRunner(folder)
 
-    def warm(self) -> None:
-        warm_up(self._runner, self._manifest)
-
     def open(
         self,
         reference: Reference,
@@ -69,7 +66,7 @@ class FicModel:
             for stream, seen in frames
             for camera, patch in stream.patches(seen).items()
         )
-        run_together(self._runner, list(Camera), reads)
+        run_together(self._runner, reads)
         faces = []
         shown = [{camera: stream.shown(camera, seen) for camera in collage.BOXES} for stream, seen in frames]
         collages = [
@@ -84,7 +81,7 @@ class FicModel:
         return faces
 
     def fuse(self, collages: np.ndarray) -> np.ndarray:
-        return self._runner.run(GLOBAL, collages)
+        return self._runner.run_all({GLOBAL: collages})[GLOBAL]
 
     def _read(self, stream: FicStream, camera: Camera, patch: np.ndarray, time_us: int) -> Steps[None]:
         patch = collage.from_bytes(collage.fit_patch(patch, camera, self._size).astype(np.float32))

@@ -57,15 +57,16 @@ class PhotoFeature:
         self._coverage = views.Coverage(self.face)
         # Fusion works relative to this, and so alike for every skin tone.
         self.level = 8 + float(np.average(window.mean(-1), weights=self.face + 1e-3))
-        self._contrast = views.resize(self._coverage.contrast(views.levels(window)), views.TRACKER_SIZE)
+        contrast = views.resize(self._coverage.contrast(views.levels(window)), views.TRACKER_SIZE)
         self._centred_rest = (rest - centre(feature)).ravel()
+        self.tracker_ending = np.concatenate([contrast, self._centred_rest], axis=None, dtype=np.float32)
 
     def for_finder(self, whole: np.ndarray) -> np.ndarray:
         return np.concatenate([whole, self._centred_rest], axis=None)
 
     def for_tracker(self, guide: Guide) -> np.ndarray:
         seen = views.resize(guide.contrast, views.TRACKER_SIZE)
-        return np.concatenate([seen, guide.coverage.for_tracker, self._contrast, self._centred_rest], axis=None)
+        return np.concatenate([seen, guide.coverage.for_tracker, self.tracker_ending], axis=None)
 
     def for_fusion(self, draft: np.ndarray, aperture: np.ndarray) -> np.ndarray:
         """The fusion network's planes, with the camera's two left empty."""

@@ -14,9 +14,8 @@ from unvisor_models.runtime.frames import Camera, Face, Observation, Tracking
 from unvisor_models.runtime.manifest import SHIPPED_MODEL, Manifest
 from unvisor_models.runtime.onnx_runner import OnnxRunner
 from unvisor_models.runtime.region import Region
-from unvisor_models.runtime.runner import Runner, warm_up
+from unvisor_models.runtime.runner import Runner
 
-_ORDER = ["close_up"] + [f"{part}_{role}" for role in ("finder", "tracker", "fusion") for part in ("eye", "mouth")]
 _BOXES = {Camera.RIGHT: portrait.RIGHT_EYE_BOX, Camera.LEFT: portrait.LEFT_EYE_BOX, Camera.MOUTH: portrait.MOUTH_BOX}
 _OTHER_EYE = {Camera.LEFT: Camera.RIGHT, Camera.RIGHT: Camera.LEFT}
 # A stream's calibration is one of these for each camera. It says where the camera and the eye sit: no pixels.
@@ -26,11 +25,13 @@ _SAVED = np.dtype([("camera", "<f4", (3, 4)), ("closeness", "<f4"), ("resting_ey
 class LiveStream:
     """All that one stream remembers."""
 
-    def __init__(self, reference: Reference, size: int, background: tuple[int, int, int] | None) -> None:
+    def __init__(
+        self, reference: Reference, size: int, background: tuple[int, int, int] | None, runner: Runner
+    ) -> None:
         photo = reference.against(background)
         self._scale = size // portrait.SIZE
         self._still = views.resize(photo, size)
-        self._regions = {camera: Region(camera, photo, reference.landmarks, self._scale) for camera in Camera}
+        self._regions = {camera: Region(camera, photo, reference.landmarks, self._scale, runner) for camera in Camera}
         self._readers = {camera: region.reader for camera, region in self._regions.items()}
 
     def calibration(self) -> bytes:
@@ -95,12 +96,8 @@ class LiveStream:
 
 class LiveModel:
     def __init__(self, folder: Path = SHIPPED_MODEL, runner: Runner | None = None) -> None:
-        self._manifest = Manifest.read(folder)
-        self.version = self._manifest.version
+        self.version = Manifest.read(folder).version
         self._runner = runner or OnnxRunner(folder)
-
-    def warm(self) -> None:
-        warm_up(self._runner, self._manifest)
 
     def open(
         self,
@@ -110,16 +107,16 @@ class LiveModel:
         calibration: bytes = b"",
     ) -> LiveStream:
         """`size` is 256 or 512. Without a `background` colour the photo keeps its own."""
-        stream = LiveStream(reference, size, background)
+        stream = LiveStream(reference, size, background, self._runner)
         if calibration:
             stream.restore_calibration(calibration)
         return stream
 
     def read(self, frames: Sequence[tuple[LiveStream, Observation]]) -> None:
-        run_together(self._runner, _ORDER, (job for stream, seen in frames for job in stream.read(seen)))
+        run_together(self._runner, (job for stream, seen in frames for job in stream.read(seen)))
 
     def restore(self, frames: Sequence[tuple[LiveStream, Observation]]) -> list[Face]:
         """One frame each of several streams. A stream's faces do not depend on which others share the batch."""
         self.read(frames)
-        run_together(self._runner, _ORDER, (job for stream, seen in frames for job in stream.paint(seen)))
+        run_together(self._runner, (job for stream, seen in frames for job in stream.paint(seen)))
         return [stream.face() for stream, _ in frames]

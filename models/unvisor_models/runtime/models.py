@@ -20,8 +20,6 @@ class Stream(Protocol):
 class Model(Protocol):
     version: str
 
-    def warm(self) -> None: ...
-
     def open(
         self,
         reference: Reference,

@@ -1,12 +1,14 @@
 """Runs a model's networks on one CPU thread. A server gets its parallelism from worker processes."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from unvisor_models.errors import InputError
 from unvisor_models.runtime.manifest import Manifest
+from unvisor_models.runtime.runner import Rows
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads; a service that holds faces calls nobody
 
@@ -18,12 +20,20 @@ class OnnxRunner:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         self._sessions = {}
-        for name in Manifest.read(folder).networks:
+        for name, spec in Manifest.read(folder).networks.items():
             path = folder / f"{name}.onnx"
             try:
                 self._sessions[name] = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+                self.run(name, np.zeros((1, *spec.input_shape)))  # a first run is slow, and no stream should get it
             except Exception as error:  # ONNX Runtime's errors share no base class
                 raise InputError(f"{path} is missing or damaged") from error
 
-    def run(self, network: str, batch: np.ndarray) -> np.ndarray:
+    def run(self, network: str, rows: Rows) -> np.ndarray:
+        batch = np.asarray(rows[0][None] if len(rows) == 1 else rows, np.float32)  # a lone row is not copied
         return self._sessions[network].run(None, {"input": batch})[0]
+
+    def run_all(self, batches: Mapping[str, Rows]) -> dict[str, np.ndarray]:
+        return {network: self.run(network, rows) for network, rows in batches.items()}
+
+    def keep(self, network: str, photo: np.ndarray) -> np.ndarray:
+        return photo

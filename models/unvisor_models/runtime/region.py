@@ -15,6 +15,7 @@ from unvisor_models.runtime.batching import Steps
 from unvisor_models.runtime.frames import Camera, Tracking
 from unvisor_models.runtime.inputs import PhotoFeature, show_guide
 from unvisor_models.runtime.reader import Pose, Reader
+from unvisor_models.runtime.runner import Runner
 
 HOLD_SECONDS, EASE_SECONDS = 0.25, 0.35
 _JITTER = 0.3  # portrait pixels; a smaller move is left to the fusion network, and the draft is kept
@@ -34,7 +35,7 @@ class _Draft:
 class Region:
     """A left eye's region lives in the mirrored portrait."""
 
-    def __init__(self, camera: Camera, photo: np.ndarray, landmarks: np.ndarray, scale: int) -> None:
+    def __init__(self, camera: Camera, photo: np.ndarray, landmarks: np.ndarray, scale: int, runner: Runner) -> None:
         self.feature = feature = MOUTH if camera is Camera.MOUTH else EYE
         self.mirrored, self._scale = camera is Camera.LEFT, scale
         placed = landmarks * [-1, 1, 1] + [portrait.SIZE, 0, 0] if self.mirrored else landmarks
@@ -43,6 +44,7 @@ class Region:
         self._puppet = (EyePuppet if feature is EYE else MouthPuppet)(pixels, rest, scale)
         window = views.resize(feature.window_of(pixels, 2), feature.window.width)
         self._photo = PhotoFeature(feature, window, rest, portrait.face_mask(placed))
+        self._photo.tracker_ending = runner.keep(f"{feature.name}_tracker", self._photo.tracker_ending)
         self._to_grey_levels = self._photo.level * np.minimum(2 * self._photo.face, 1)  # and 0 off the face
         self.reader = Reader(self._photo, geometry.depth_map(placed), self.mirrored)
         self.image: np.ndarray | None = None  # the box as it shows now; None when the photo does

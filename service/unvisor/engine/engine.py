@@ -82,8 +82,9 @@ class Stream:
 
 
 class Gpu(Keeper):
-    def __init__(self, device: str, socket: Path, settings: Settings) -> None:
-        setup = GpuSetup(settings.model, device, socket)
+    def __init__(self, device: str, socket: Path, workers: int, settings: Settings) -> None:
+        # A worker also holds the canary, and for a moment a stream's old photo beside its new one.
+        setup = GpuSetup(settings.model, device, socket, workers * (settings.max_streams_per_worker + 4))
         super().__init__(f"torch-{device}", "unvisor.engine.gpu", setup, settings.worker_timeout_seconds)
         self.device = device
         self.socket = socket
@@ -185,7 +186,10 @@ class Engine:
         least_psnr = _least_psnr(manifest) if settings.canary_min_psnr is None else settings.canary_min_psnr
         cores = hardware.usable_cores()
         count = settings.workers or hardware.default_workers(cores, len(devices))
-        self.gpus = [Gpu(device, socket_folder / str(index), settings) for index, device in enumerate(devices[:count])]
+        self.gpus = [
+            Gpu(device, socket_folder / str(index), math.ceil(count / len(devices)), settings)
+            for index, device in enumerate(devices[:count])
+        ]
         turns = itertools.cycle(self.gpus or [None])
         self.workers = [Worker(index, count, cores, next(turns), least_psnr, settings) for index in range(count)]
         self.devices = [gpu.device for gpu in self.gpus] or ["cpu"]

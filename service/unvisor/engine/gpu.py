@@ -1,16 +1,18 @@
 """The one process of a GPU, and the runner through which workers reach it.
 
-A worker writes its batch into memory that it shares with this process, and only names and shapes cross the socket.
+A worker writes its batches into memory that it shares with this process, and only names and shapes cross the socket.
 Whatever the workers have asked of one network by the time the device is free runs as one batch.
 """
 
+import itertools
 import mmap
 import os
 import selectors
 import socket
 import time
+import weakref
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -18,11 +20,12 @@ from typing import NamedTuple
 import numpy as np
 
 from unvisor.engine.link import Link, Reporter, run_child
-from unvisor.engine.messages import GpuSetup, Samples
-
-Batches = dict[str, np.ndarray]  # by network
+from unvisor.engine.messages import Forget, GpuSetup, Keep, Samples
+from unvisor_models.runtime.runner import Rows, Runner
 
 _SHARED_BYTES = 256 << 20  # only the pages that a batch touches take memory
+
+Shapes = dict[str, tuple[int, ...]]  # of each network's batch, in the order in which they lie in the shared memory
 
 
 class Peer(NamedTuple):
@@ -31,8 +34,18 @@ class Peer(NamedTuple):
     link: Link
     memory: mmap.mmap
 
-    def array(self, shape: tuple[int, ...]) -> np.ndarray:
-        return np.ndarray(shape, np.float32, self.memory)
+    def write(self, batches: Mapping[str, Rows]) -> None:
+        shapes = {network: (len(rows), *rows[0].shape) for network, rows in batches.items()}
+        for network, shared in self.arrays(shapes).items():
+            np.stack(list(batches[network]), out=shared)
+        self.link.send(shapes)
+
+    def arrays(self, shapes: Shapes) -> dict[str, np.ndarray]:
+        arrays, offset = {}, 0
+        for network, shape in shapes.items():
+            arrays[network] = np.ndarray(shape, np.float32, self.memory, offset)
+            offset += arrays[network].nbytes
+        return arrays
 
 
 class RemoteRunner:
@@ -46,57 +59,80 @@ class RemoteRunner:
         os.ftruncate(descriptor, _SHARED_BYTES)
         socket.send_fds(connection, [b"\0"], [descriptor])
         self._peer = Peer(Link(connection), _map(descriptor))
+        self._keys = itertools.count()
 
-    def run(self, network: str, batch: np.ndarray) -> np.ndarray:
-        self._peer.array(batch.shape)[:] = batch
-        began = time.monotonic()
-        self._peer.link.send((network, batch.shape))
-        shape = self._peer.link.receive_one()
-        self.waited_seconds += time.monotonic() - began
-        return self._peer.array(shape).copy()
+    def run_all(self, batches: Mapping[str, Rows]) -> dict[str, np.ndarray]:
+        self._peer.write(batches)
+        began, cpu_began = time.monotonic(), time.thread_time()
+        shapes = self._peer.link.receive_one()
+        self.waited_seconds += time.monotonic() - began - (time.thread_time() - cpu_began)
+        return {network: outputs.copy() for network, outputs in self._peer.arrays(shapes).items()}
+
+    def keep(self, network: str, photo: np.ndarray) -> np.ndarray:
+        self._peer.link.send(Keep(key := next(self._keys), network, photo))
+        ending = self._peer.link.receive_one()
+        weakref.finalize(ending, self._forget, key).atexit = False
+        return ending
+
+    def _forget(self, key: int) -> None:
+        with suppress(ConnectionError):  # the photo went with the process
+            self._peer.link.send(Forget(key))
 
 
 class Batcher:
     """Serves any number of `RemoteRunner`s with one device."""
 
-    def __init__(self, run_all: Callable[[Batches], Batches], address: Path, samples: Samples) -> None:
-        self._run_all = run_all
+    def __init__(self, runner: Runner, address: Path, samples: Samples) -> None:
+        self._runner = runner
         self._samples = samples
+        self._kept: dict[Peer, dict[int, np.ndarray]] = {}
         address.unlink(missing_ok=True)  # a predecessor's
         self._listener = socket.create_server(str(address), family=socket.AF_UNIX)
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._listener, selectors.EVENT_READ)
 
     def step(self, timeout: float) -> None:
-        asked: dict[str, list[tuple[Peer, np.ndarray]]] = defaultdict(list)
+        asked: dict[Peer, dict[str, np.ndarray]] = {}
         for key, _ in self._selector.select(timeout):
             if (peer := key.data) is None:
                 self._accept()
                 continue
             try:
-                for network, shape in peer.link.receive(0):
-                    asked[network].append((peer, peer.array(shape)))
+                for message in peer.link.receive(0):
+                    if isinstance(message, Keep):
+                        self._kept[peer][message.key] = self._runner.keep(message.network, message.photo)
+                        peer.link.send(self._kept[peer][message.key])
+                    elif isinstance(message, Forget):
+                        del self._kept[peer][message.key]
+                    else:
+                        asked[peer] = peer.arrays(message)
             except ConnectionError:
                 self._selector.unregister(peer.link.socket)
                 peer.link.socket.close()
+                del self._kept[peer]
         if asked:
-            batches = {network: np.concatenate([batch for _, batch in each]) for network, each in asked.items()}
-            for network, outputs in self._run_all(batches).items():
-                self._reply(asked[network], outputs)
+            self._answer(asked)
 
     def _accept(self) -> None:
         connection, _ = self._listener.accept()
         _, descriptors, _, _ = socket.recv_fds(connection, 1, 1)
         for descriptor in descriptors:  # none if the worker has died already
-            self._selector.register(connection, selectors.EVENT_READ, Peer(Link(connection), _map(descriptor)))
+            self._kept[peer := Peer(Link(connection), _map(descriptor))] = {}
+            self._selector.register(connection, selectors.EVENT_READ, peer)
 
-    def _reply(self, requests: list[tuple[Peer, np.ndarray]], outputs: np.ndarray) -> None:
-        self._samples["gpu_batch",].append(len(outputs))
-        for peer, batch in requests:
-            output, outputs = outputs[: len(batch)], outputs[len(batch) :]
-            peer.array(output.shape)[:] = output
+    def _answer(self, asked: dict[Peer, dict[str, np.ndarray]]) -> None:
+        joined: dict[str, list[np.ndarray]] = defaultdict(list)
+        for batches in asked.values():
+            for network, rows in batches.items():
+                joined[network].extend(rows)
+        self._samples["gpu_batch",].extend(map(len, joined.values()))
+        outputs = {network: iter(rows) for network, rows in self._runner.run_all(joined).items()}
+        for peer, batches in asked.items():
+            answers = {
+                network: list(itertools.islice(outputs[network], len(rows))) for network, rows in batches.items()
+            }
             with suppress(ConnectionError):  # the next step forgets that worker
-                peer.link.send(output.shape)
+                peer.write(answers)
 
 
 def _map(descriptor: int) -> mmap.mmap:
@@ -111,9 +147,9 @@ def main(link: Link, setup: GpuSetup) -> None:
 
     from unvisor_models.runtime.cuda import TorchRunner
 
-    runner = TorchRunner(setup.model, setup.device)
+    runner = TorchRunner(setup.model, setup.device, streams=setup.streams)
     reporter = Reporter()
-    batcher = Batcher(runner.run_all, setup.socket, reporter.samples)
+    batcher = Batcher(runner, setup.socket, reporter.samples)
     while True:
         if time.monotonic() >= reporter.due:
             if setup.device != "cpu":

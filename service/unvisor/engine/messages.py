@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from unvisor_client.v1 import face_restoration_pb2 as pb
 from unvisor_models.faces.reference import Reference
 
@@ -30,6 +32,19 @@ class GpuSetup(NamedTuple):
     model: Path
     device: str
     socket: Path
+    streams: int  # the most that its workers hold at once
+
+
+class Keep(NamedTuple):
+    """From a worker to its GPU's process, which holds the photo's features until `Forget` or the worker's end."""
+
+    key: int
+    network: str
+    photo: np.ndarray
+
+
+class Forget(NamedTuple):
+    key: int
 
 
 class Open(NamedTuple):

@@ -188,9 +188,7 @@ class WorkerLoop:
 def main(link: Link, setup: WorkerSetup) -> None:
     remote = RemoteRunner(setup.gpu_socket) if setup.gpu_socket else None
     model = load_model(setup.model, remote)
-    model.warm()
     unmasker = UnmaskModel(model if isinstance(model, LiveModel) else LiveModel(), setup.unmask_model)
-    unmasker.warm()
 
     def busy_seconds() -> float:
         return time.thread_time() + (remote.waited_seconds if remote else 0)

@@ -53,7 +53,6 @@ def methods(folders: Sequence[Path]) -> list[Method]:
         manifest, model, name = Manifest.read(folder), load_model(folder), folder.resolve().name
         if any(method.name == name for method in found):
             raise InputError(f"Two model folders are called {name}, and their rows could not be told apart.")
-        model.warm()
         trained_for = str(manifest.settings["reference"]) if isinstance(model, FicModel) else None
         found.append(Method(name, manifest.kind, model.version, model, trained_for))
         if manifest.kind == "fic" and not blending:

@@ -17,7 +17,6 @@ from unvisor_models.runtime.frames import Camera, Face, Observation
 from unvisor_models.runtime.live import LiveModel
 from unvisor_models.runtime.manifest import Manifest
 from unvisor_models.runtime.onnx_runner import OnnxRunner
-from unvisor_models.runtime.runner import warm_up
 from unvisor_models.runtime.unmask import SHIPPED_UNMASK, mending, window
 from unvisor_models.runtime.unmask.draft import Sitter, draw
 from unvisor_models.runtime.unmask.follower import Follower, Found
@@ -26,7 +25,6 @@ from unvisor_models.runtime.unmask.mending import Hole
 from unvisor_models.runtime.unmask.personal import PersonalModel
 from unvisor_models.runtime.unmask.poser import Poser
 
-_ORDER = ["seeker", "tracker", "mender"]
 _REPAIR_FOLLOWED = 0.4  # a frame's share in the mender's repairs, which would otherwise shimmer
 _SMALL_HEAD, _LARGE_HEAD = 1.5, 1.8  # scales at which the portrait changes between 256 and 512 px
 
@@ -111,22 +109,19 @@ class UnmaskStream:
 
 class UnmaskModel:
     def __init__(self, live: LiveModel, folder: Path = SHIPPED_UNMASK) -> None:
-        self._manifest = Manifest.read(folder)
-        if self._manifest.kind != "unmask":
-            raise InputError(f"{folder} holds a model of kind {self._manifest.kind!r}, where 'unmask' is needed.")
-        self.version, self._live, self._runner = self._manifest.version, live, OnnxRunner(folder)
-
-    def warm(self) -> None:
-        warm_up(self._runner, self._manifest)
+        manifest = Manifest.read(folder)
+        if manifest.kind != "unmask":
+            raise InputError(f"{folder} holds a model of kind {manifest.kind!r}, where 'unmask' is needed.")
+        self.version, self._live, self._runner = manifest.version, live, OnnxRunner(folder)
 
     def open(self, reference: Reference, calibration: bytes = b"") -> UnmaskStream:
         return UnmaskStream(self._live, reference, calibration)
 
     def restore(self, frames: Sequence[tuple[UnmaskStream, View]]) -> list[Unmasked]:
         """One frame each of several streams. A stream's frames do not depend on which others share the batch."""
-        run_together(self._runner, _ORDER, (stream.find(view) for stream, view in frames))
+        run_together(self._runner, (stream.find(view) for stream, view in frames))
         inside = [(stream.eyes, stream.observation(view)) for stream, view in frames]
         painted = zip(frames, self._live.restore(inside), inside, strict=True)
         jobs = (stream.paint(view, face, driven_by) for (stream, view), face, (_, driven_by) in painted)
-        run_together(self._runner, _ORDER, jobs)
+        run_together(self._runner, jobs)
         return [stream.result for stream, _ in frames if stream.result]
