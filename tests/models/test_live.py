@@ -1,5 +1,7 @@
 """The shipped live model, on a portrait that it has never seen."""
 
+from unittest.mock import Mock
+
 import cv2
 import numpy as np
 import pytest
@@ -14,7 +16,7 @@ from unvisor_models.faces import portrait
 from unvisor_models.faces.landmarks import Landmarker
 from unvisor_models.runtime.frames import Camera, EyeValues, Observation, Tracking
 from unvisor_models.runtime.live import LiveModel
-from unvisor_models.runtime.manifest import SHIPPED_MODEL, Manifest
+from unvisor_models.runtime.manifest import SHIPPED_MODEL
 from unvisor_models.runtime.onnx_runner import OnnxRunner
 
 FRAME_US = 33_333
@@ -83,15 +85,20 @@ def test_a_batch_gives_what_its_frames_give_alone(model, reference, recording):
         assert np.abs(images(batched).astype(int) - images(alone)).max() <= 1
 
 
-def test_onnx_runtime_matches_pytorch():
+def test_onnx_runtime_matches_pytorch(reference, recording):
     torch = pytest.importorskip("torch")
     from unvisor_models.networks.kinds import load_networks
 
-    runner, specs = OnnxRunner(SHIPPED_MODEL), Manifest.read(SHIPPED_MODEL).networks
+    runner = OnnxRunner(SHIPPED_MODEL)
+    model = LiveModel(runner=(spy := Mock(wraps=runner)))
+    play(model, model.open(reference), recording.patches[:20])
     for name, network in load_networks(SHIPPED_MODEL).items():
-        batch = np.random.default_rng(0).uniform(0, 1, (3, *specs[name].input_shape)).astype(np.float32)
+        # Real rows, since int8 scales suit no others.
+        batch = np.array([row for call in spy.run_all.call_args_list for row in call.args[0].get(name, ())], "f")
         wanted = network(torch.from_numpy(batch)).detach().numpy()
-        assert np.abs(runner.run(name, batch) - wanted).max() < 0.01 * np.abs(wanted).max()
+        error = np.abs(runner.run(name, batch) - wanted)
+        assert error.max() < (0.1 if name.endswith("tracker") else 0.01) * np.abs(wanted).max()
+        assert error.mean() < 0.05  # a tenth of a pixel, for a tracker
 
 
 @pytest.mark.parametrize("instead", ["nothing", "black", "noise"])

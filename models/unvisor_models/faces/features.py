@@ -4,6 +4,7 @@ A left eye is handled as a right eye in a mirrored portrait, so there is one eye
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -40,8 +41,11 @@ class Feature:
         return shape
 
     def window_of(self, box_image: np.ndarray, scale: int = 1) -> np.ndarray:
-        inner = self.window._replace(left=self.window.left - self.box.left, top=self.window.top - self.box.top)
-        return inner.of(box_image, scale)
+        return self._window_in_box.of(box_image, scale)
+
+    @cached_property
+    def _window_in_box(self) -> Box:
+        return self.window._replace(left=self.window.left - self.box.left, top=self.window.top - self.box.top)
 
 
 EYE = Feature("eye", portrait.RIGHT_EYE_BOX, Box(76, 82, 48, 48), 80, tuple(_RIGHT_EYE), tuple(_LEFT_EYE))

@@ -22,8 +22,8 @@ class Box(NamedTuple):
 
     def of(self, image: np.ndarray, scale: int = 1) -> np.ndarray:
         """The box's part of a portrait that is `scale` times 256 px, as a view."""
-        left, top, width, height = (scale * value for value in self)
-        return image[top : top + height, left : left + width]
+        left, top, width, height = self
+        return image[scale * top : scale * (top + height), scale * left : scale * (left + width)]
 
 
 RIGHT_EYE_BOX = Box(64, 72, 64, 64)

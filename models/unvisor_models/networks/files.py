@@ -2,9 +2,7 @@
 
 import copy
 import hashlib
-import io
-import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +20,20 @@ def write_model(
     networks: Mapping[str, nn.Module],
     training: dict[str, float],
     settings: dict[str, Any] | None = None,
+    typical_rows: Mapping[str, Sequence[np.ndarray]] | None = None,
 ) -> Manifest:
-    """Weights, ONNX files and the manifest. Each network states the `input_shape` of one sample."""
+    """Weights, ONNX files and the manifest. Each network states the `input_shape` of one sample.
+
+    A network that has `typical_rows` is exported in int8.
+    """
+    from unvisor_models.networks.onnx_export import to_onnx  # a GPU server reads these files without `onnx`
+
     digest, specs = hashlib.sha256(), {}
     for name, trained in networks.items():
         save_network(folder, name, trained)
         network = load_network(folder, name, copy.deepcopy(trained))  # so that both files hold the same weights
         example = torch.zeros(2, *network.input_shape)  # type: ignore[misc]
-        (folder / f"{name}.onnx").write_bytes(_to_onnx(network, example))
+        (folder / f"{name}.onnx").write_bytes(to_onnx(network, example, (typical_rows or {}).get(name, ())))
         specs[name] = NetworkSpec(input_shape=example.shape[1:], output_shape=network(example).shape[1:])
         digest.update((folder / f"{name}.safetensors").read_bytes())
     version = f"{kind}-{digest.hexdigest()[:10]}"
@@ -50,27 +54,3 @@ def save_network(folder: Path, name: str, network: nn.Module) -> None:
 def load_network(folder: Path, name: str, into: nn.Module) -> nn.Module:
     into.load_state_dict(safetensors.torch.load_file(folder / f"{name}.safetensors"))
     return into.eval()
-
-
-def _to_onnx(network: nn.Module, example: torch.Tensor) -> bytes:
-    import onnx
-
-    exported = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            network,
-            (example,),
-            exported,  # type: ignore[arg-type]
-            input_names=["input"],
-            output_names=["output"],
-            dynamic_axes={"input": [0], "output": [0]},
-            dynamo=False,  # the newer exporter writes the paths of source files into the graph
-        )
-    model = onnx.load_from_string(exported.getvalue())
-    # Large weights are stored in half precision; ONNX Runtime folds the casts away when it loads them.
-    for weight in model.graph.initializer:
-        name, values = weight.name, onnx.numpy_helper.to_array(weight)
-        if values.dtype == np.float32 and values.size > 1000:
-            weight.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
-            model.graph.node.insert(0, onnx.helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT))
-    return model.SerializeToString()

@@ -12,6 +12,8 @@ class LocalNet(nn.Module):
     Output, one row: for each 8 px cell an offset (x, y) and the log of its expected error, then `values` numbers.
     """
 
+    int8_parts = ("encoder", "summary")
+
     def __init__(self, planes: int, size: int, facts: int, values: int, photo_planes: int = 0) -> None:
         super().__init__()
         self.picture = (planes, size, size)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -16,16 +17,22 @@ from unvisor_models.training.recipe import Networks, Recipe, Stage, Task
 from unvisor_models.training.scenes import Scene, SceneMaker
 
 _SCENES_A_ROUND = (32, 128)  # on a CPU, and on a GPU
+_TYPICAL_SCENES = 48  # that set the trackers' int8 scales
 
 
 def recipe(people: People, on_gpu: bool) -> Recipe:
     """A GPU takes larger batches, and can afford a perceptual loss."""
     stages = [_feature_stage(EYE, 0.36, people, on_gpu), _feature_stage(MOUTH, 0.48, people, on_gpu)]
-    return Recipe("live", [*stages, _close_up_stage(people, on_gpu)], _export)
+    return Recipe("live", [*stages, _close_up_stage(people, on_gpu)], partial(_export, people))
 
 
-def _export(folder: Path, networks: Networks, facts: dict[str, float]) -> None:
-    write_model(folder, "live", networks, facts)
+def _export(people: People, folder: Path, networks: Networks, facts: dict[str, float]) -> None:
+    typical_rows, rng = {}, np.random.default_rng(0)
+    for feature in (EYE, MOUTH):
+        scenes = islice(SceneMaker(feature, people, rng), _TYPICAL_SCENES)
+        made = (example for scene in scenes for example in examples.tracker_examples(scene, rng))
+        typical_rows[f"{feature.name}_tracker"] = [row for row, *_ in made]
+    write_model(folder, "live", networks, facts, typical_rows=typical_rows)
 
 
 def _close_ups(people: People, rng: np.random.Generator) -> Iterator[CloseUp | Scene]:
