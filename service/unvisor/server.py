@@ -61,7 +61,7 @@ class Server:
             server, port = self._bind()
             store = stack.enter_context(closing(open_store(settings)))
             self._watcher = Watcher(store)
-            enrollers = Enrollers(settings.max_photo_pixels)
+            enrollers = Enrollers(settings.max_photo_pixels, lambda: self._engine.granted_fps > 0)
             await stack.enter_async_context(enrollers.running())
             self._engine = await stack.enter_async_context(running_engine(settings))
             await self._watcher.upkeep()

@@ -1,7 +1,9 @@
 """Enrolment through its own call and inside a stream, and its reach into streams that are open."""
 
 import io
+import os
 import queue
+import sys
 
 import numpy as np
 import pytest
@@ -134,6 +136,21 @@ def test_changes_made_on_another_replica_reach_a_live_stream(
     delete(api, user)
     with fails("ENROLLMENT_DELETED", StatusCode.NOT_FOUND):
         stream.next()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's idle policy")
+def test_enrolment_gives_way_to_live_streams_but_is_never_starved(start_server, connect, user, photo):
+    server = start_server(capacity_fps=100)
+    api, (first,) = connect(server), server.children("enroller")
+    api.enroll(user, photo)
+    assert os.sched_getscheduler(first.pid) == os.SCHED_OTHER
+    stream = api.open()
+    first.suspend()  # as on a host with no idle time
+    assert api.enroll(user, photo)[-1].HasField("enrolled")
+    assert "no idle time" in server.output
+    (second,) = server.children("enroller")
+    assert second != first and os.sched_getscheduler(second.pid) == os.SCHED_OTHER
+    assert stream.ask(frame(0, {})).image
 
 
 def test_an_enrolment_survives_a_kill_and_a_lost_enroller_is_replaced(start_server, connect, user, photo):

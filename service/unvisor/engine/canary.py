@@ -34,6 +34,7 @@ _START = pb.Start(encoding=pb.ENCODING_JPEG, size=portrait.SIZE, jpeg_quality=90
 _BUSY = [("rest", "expression"), ("rest", "rest"), ("expression", "rest"), ("expression", "expression")]
 _SCRIPT = [("rest", "rest")] * 20 + _BUSY * 4
 _TIMED_FRAMES = 4 * len(_BUSY)  # the last ones
+_AMONG_OTHERS = 1.25  # a stream's frames find the CPU's caches cold, and cost that much more than the canary's
 
 
 class _Recording(NamedTuple):
@@ -55,7 +56,7 @@ def run_canary(batches: BatchRunner) -> Iterator[CanaryResult | None]:
         (answer,) = batches.run([pipeline.accept(frame, time.monotonic())], unreported)
         costs.append(batches.busy_seconds() - began)
     face = _decode(pb.RestoreResponse.FromString(answer.response).answer.image)
-    yield CanaryResult(_score(face, truth), statistics.mean(costs[-_TIMED_FRAMES:]))
+    yield CanaryResult(_score(face, truth), _AMONG_OTHERS * statistics.mean(costs[-_TIMED_FRAMES:]))
 
 
 def record_score(folder: Path) -> float:

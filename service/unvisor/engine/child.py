@@ -64,6 +64,9 @@ class Child(asyncio.Protocol):
     def alive(self) -> bool:
         return not self._transport.is_closing()
 
+    def has_exited(self) -> bool:
+        return self._process.poll() is not None
+
     def send(self, message: object) -> None:
         if self.alive:
             self._transport.write(pack(message))

@@ -37,8 +37,9 @@ from unvisor_models.runtime.manifest import Manifest
 
 log = logging.getLogger(__name__)
 
-# An allowance for the front's CPU time on a frame, which the workers cannot measure.
-FRONT_SECONDS = 0.0004
+# What a frame costs outside its batch, where no worker can measure it: in the worker's own loop, in the whole front
+# when that shares the workers' cores, and under the front's interpreter lock when it is busy (`benchmarks/front.py`).
+_LOOP_SECONDS, _FRONT_SECONDS, _LOCK_SECONDS = 0.00025, 0.00045, 0.0002
 # Canary scores. The still photo, which is what a model shows when it can read no camera, scores 19.9 dB.
 _BEATS_STILL_PHOTO, _NOT_A_FACE = 22, 14
 
@@ -114,7 +115,8 @@ class Worker(Keeper):
         self._gpu = gpu
         self._least_psnr = least_psnr
         self._settings = settings
-        self._front_share = FRONT_SECONDS * min(count, cores)
+        self._overhead = _LOOP_SECONDS + (_FRONT_SECONDS if count > cores - 1 else 0)
+        self._front_share = _LOCK_SECONDS * min(count, cores)
         seconds = min(cores / count, 1)
         target = seconds * settings.target_load
         fixed_cost = target * count / settings.capacity_fps if settings.capacity_fps else None
@@ -175,7 +177,7 @@ class Worker(Keeper):
 
     def _cost(self, worker_seconds: float) -> float:
         # The floor keeps the sum of all workers' grants within what one front can pass.
-        return max(worker_seconds + FRONT_SECONDS, self._front_share)
+        return max(worker_seconds + self._overhead, self._front_share)
 
 
 class Engine:

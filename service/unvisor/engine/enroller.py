@@ -13,6 +13,8 @@ def main(link: Link, max_pixels: int) -> None:
             if isinstance(message, Assess):
                 upload, chunks = b"".join(chunks), []
                 found = enroller.assess(upload, message.mirrored)
+                if found.reference:
+                    _ = found.reference.pngs  # here, and not in the front, where it would hold up frames
                 link.send(Assessed(found.advice.name, found.message, found.score, found.reference))
                 del upload, found
             else:

@@ -3,9 +3,12 @@
 import asyncio
 import logging
 import os
-from collections.abc import AsyncIterator
+import time
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
+
+import psutil
 
 from unvisor.engine.child import Child
 from unvisor.engine.hardware import usable_cores
@@ -17,12 +20,19 @@ log = logging.getLogger(__name__)
 _NICENESS = 10
 _MAX_PROCESSES = 4
 _TIMEOUT_SECONDS = 120
+_PATIENCE_SECONDS, _LEAST_CPU_SECONDS = 2, 0.1  # a process that gets less CPU time in that long is starved
+_INSIST_SECONDS = 300
+
+
+class _Starved(Exception):
+    """The host has no idle time for a process that lives on it."""
 
 
 class _Process:
     def __init__(self, child: Child, replies: asyncio.Queue[Any]) -> None:
         self.child = child
         self._replies = replies
+        self._gives_way = False
         child.gone.add_done_callback(lambda _: replies.put_nowait(None))
 
     @classmethod
@@ -33,6 +43,15 @@ class _Process:
             os.setpriority(os.PRIO_PROCESS, child.pid, _NICENESS)
         return cls(child, replies)
 
+    def give_way(self) -> None:
+        """For good: a process may not take its priority back.
+
+        Niceness is not enough. Linux counts a nice process's core as taken, and puts two workers on another.
+        """
+        with suppress(AttributeError, OSError):  # not Linux, or a sandbox
+            os.sched_setscheduler(self.child.pid, os.SCHED_IDLE, os.sched_param(0))
+            self._gives_way = True
+
     async def assess(self, chunks: list[bytes], mirrored: bool) -> Assessed | None:
         """None if the process crashes."""
         for chunk in chunks:
@@ -40,7 +59,7 @@ class _Process:
             await asyncio.sleep(0)  # frames pass between the chunks of a large upload
         self.child.send(Assess(mirrored))
         try:
-            reply = await asyncio.wait_for(self._replies.get(), _TIMEOUT_SECONDS)
+            reply = await asyncio.wait_for(self._reply(), _TIMEOUT_SECONDS)
         except TimeoutError:
             self.child.kill()
             return Assessed("UNREADABLE", "The file took too long to read. Send a photo, or a shorter video.")
@@ -50,12 +69,30 @@ class _Process:
             raise Failure("NOT_READY", f"This server cannot enrol. {reply.message}")
         return reply
 
+    async def _reply(self) -> Any:
+        with suppress(psutil.NoSuchProcess):  # then its end is the reply
+            process = psutil.Process(self.child.pid)
+            while self._gives_way:
+                before = sum(process.cpu_times()[:2])
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_PATIENCE_SECONDS):
+                        return await self._replies.get()
+                if sum(process.cpu_times()[:2]) - before < _LEAST_CPU_SECONDS:
+                    self.child.kill()
+                    raise _Starved
+        return await self._replies.get()
+
 
 class Enrollers:
-    """One process is kept warm, and more start when uploads queue up."""
+    """One process is kept warm, and more start when uploads queue up.
 
-    def __init__(self, max_pixels: int) -> None:
+    Beside live streams they take only idle time. When there is none, they are replaced by ones that take a share.
+    """
+
+    def __init__(self, max_pixels: int, streams_are_live: Callable[[], bool]) -> None:
         self._max_pixels = max_pixels
+        self._streams_are_live = streams_are_live
+        self._insist_until = 0.0
         self._turns = asyncio.Semaphore(min(max(int(usable_cores()) // 2, 1), _MAX_PROCESSES))
         self._processes: set[_Process] = set()
         self._idle: list[_Process] = []
@@ -68,24 +105,34 @@ class Enrollers:
     async def _assess(self, chunks: list[bytes], mirrored: bool) -> Assessed:
         try:
             for _ in range(2):  # one crash may have been none of the upload's doing
-                process = await self._take()
-                try:
-                    if assessed := await process.assess(chunks, mirrored):
-                        return assessed
-                finally:
-                    self._idle.append(process)
+                if assessed := await self._attempt(chunks, mirrored):
+                    return assessed
                 log.error("An enroller process crashed, and will be replaced.")
             return Assessed("UNREADABLE", "The file could not be read. Try another photo.")
         finally:
             self._turns.release()
 
+    async def _attempt(self, chunks: list[bytes], mirrored: bool) -> Assessed | None:
+        while True:
+            process = await self._take()
+            if self._streams_are_live() and time.monotonic() >= self._insist_until:
+                process.give_way()
+            try:
+                return await process.assess(chunks, mirrored)
+            except _Starved:
+                log.info("The host has no idle time, so enrolments now take a share from the streams.")
+                self._insist_until = time.monotonic() + _INSIST_SECONDS
+            finally:
+                self._idle.append(process)
+
     async def _take(self) -> _Process:
+        # The dead are not waited for: a starved process is slow even to exit.
+        self._processes = {process for process in self._processes if not process.child.has_exited()}
         while self._idle:
             if (process := self._idle.pop()).child.alive:
                 return process
-            self._processes.remove(process)
-            await process.child.stop()
-        self._processes.add(process := await _Process.spawn(self._max_pixels))
+        process = await _Process.spawn(self._max_pixels)
+        self._processes.add(process)
         return process
 
     @asynccontextmanager

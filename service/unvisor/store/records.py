@@ -73,9 +73,9 @@ def encode_faces(references: Sequence[Reference], personal_model: bytes = b"") -
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for index, reference in enumerate(references):
-            for name, pixels in (("image", reference.image), ("matte", reference.matte)):
+            for name, file in reference.pngs.items():
                 with archive.open(f"{index}/{name}.png", "w") as member:
-                    Image.fromarray(pixels).save(member, "PNG", compress_level=1)
+                    member.write(file)
             with archive.open(f"{index}/landmarks.npy", "w") as member:
                 np.save(member, reference.landmarks, allow_pickle=False)
         if personal_model:
