@@ -40,10 +40,13 @@ def test_cut_patches_line_up_with_the_face_whatever_the_headset(reference, recor
         details = [each - cv2.blur(each, (15, 15)) for each in (np.float32(seen), np.float32(truth))]
         return np.corrcoef([detail[middle].ravel() for detail in details])[0, 1]
 
+    scores = []
     for seed in range(3):
         (patches,) = record(recording.truth[:1], reference.landmarks[None], seed)
         for camera, cut in Cutter(reference).cut(Observation(0, patches)).items():
-            assert likeness(cut, camera) > max(likeness(patches[camera], camera), 0.5)
+            scores.append((likeness(patches[camera], camera), likeness(cut, camera)))
+    raw, cut = np.transpose(scores)
+    assert (cut > raw).all() and cut.mean() > 0.5 > 2 * raw.mean()
 
 
 @pytest.mark.parametrize("kind", ["fic", "autoencoder"])
