@@ -11,7 +11,7 @@ from benchmarks.paper import LAYOUTS, network_cpu_ms
 from benchmarks.setting import FPS, USER, WORKERS, Setting
 from benchmarks.triton_peer import running_triton
 from unvisor.bench import report
-from unvisor.bench.load import OpenLink, best_trial, find_limit
+from unvisor.bench.load import OpenLink, best_trial, find_limit, open_links
 from unvisor.bench.usage import scrape
 from unvisor_client import AsyncClient, Frame
 
@@ -88,4 +88,7 @@ async def _flat_out(setting: Setting, client: AsyncClient) -> float:
 
 
 async def _admitted_in_full(client: AsyncClient) -> int:
-    return max(int((await client.info()).capacity_fps / WORKERS // FPS) * WORKERS, 1)
+    links = await open_links(partial(client.stream, USER), 1000)
+    count = sum(link.frame_rate == FPS for link in links)
+    await asyncio.gather(*(link.close() for link in links))
+    return max(count, 1)

@@ -61,7 +61,7 @@ async def enrolment(setting: Setting) -> dict:
 
         await enrol(setting.count(7))
         result = {"ready_seconds": ready, "photo_bytes": len(photo), "enrol_seconds": statistics.median(seconds)}
-        streams = max(int(0.75 * (await client.info()).capacity_fps / FPS), 1)
+        streams = max(int(0.9 * (await client.info()).capacity_fps / FPS), 1)
         live = partial(setting.trial, partial(client.stream, USER), server.pid, streams, seconds=10)
         result["quiet"] = asdict(await live())
         seconds.clear()

@@ -3,7 +3,6 @@
 `python -m unvisor.engine.canary` makes the recording anew, from NASA's public-domain portrait of Eileen Collins.
 """
 
-import statistics
 import time
 import zipfile
 from collections import defaultdict
@@ -34,7 +33,7 @@ _START = pb.Start(encoding=pb.ENCODING_JPEG, size=portrait.SIZE, jpeg_quality=90
 _BUSY = [("rest", "expression"), ("rest", "rest"), ("expression", "rest"), ("expression", "expression")]
 _SCRIPT = [("rest", "rest")] * 20 + _BUSY * 4
 _TIMED_FRAMES = 4 * len(_BUSY)  # the last ones
-_AMONG_OTHERS = 1.25  # a stream's frames find the CPU's caches cold, and cost that much more than the canary's
+_AMONG_OTHERS = 1.28  # a stream's frames find the CPU's caches cold, and cost that much more than the canary's best
 
 
 class _Recording(NamedTuple):
@@ -56,7 +55,8 @@ def run_canary(batches: BatchRunner) -> Iterator[CanaryResult | None]:
         (answer,) = batches.run([pipeline.accept(frame, time.monotonic())], unreported)
         costs.append(batches.busy_seconds() - began)
     face = _decode(pb.RestoreResponse.FromString(answer.response).answer.image)
-    yield CanaryResult(_score(face, truth), _AMONG_OTHERS * statistics.mean(costs[-_TIMED_FRAMES:]))
+    undisturbed = np.reshape(costs[-_TIMED_FRAMES:], (-1, len(_BUSY))).min(axis=0).mean()
+    yield CanaryResult(_score(face, truth), _AMONG_OTHERS * float(undisturbed))
 
 
 def record_score(folder: Path) -> float:

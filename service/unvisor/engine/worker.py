@@ -41,6 +41,7 @@ log = logging.getLogger(__name__)
 # (live, COMPLETE). On a CPU a larger batch saves little, and its first frame waits for its last.
 _CPU_BATCHES = (3, 2)
 _GPU_BATCHES = (8, 4)
+_CANARY_PAUSE_SECONDS = 0.1  # between its frames, or it would take all the slack that a full worker's streams need
 
 
 class WorkerLoop:
@@ -66,9 +67,8 @@ class WorkerLoop:
         now = time.monotonic()
         if now >= self._reporter.due:
             self._report()
-        if now >= self._canary_due and not self._canary:
-            self._canary = run_canary(self._batches)
-        idle = 0 if self._loads or self._canary else min(self._scheduler.wait_seconds(), self._reporter.due - now)
+        chore_due = min(self._reporter.due, self._canary_due)
+        idle = 0 if self._loads else min(self._scheduler.wait_seconds(), chore_due - now)
         for message in self._link.receive(idle):
             self._handle(message)
         self._flush()
@@ -82,9 +82,17 @@ class WorkerLoop:
         if self._loads:
             self._load(self._loads.pop(next(iter(self._loads))))
             self._flush()
-        elif self._canary and not jobs and (result := next(self._canary)):
-            self._canary, self._canary_result, self._frame_seconds = None, result, result.frame_seconds
-            self._canary_due = time.monotonic() + self._setup.canary_seconds
+        elif not jobs and time.monotonic() >= self._canary_due:
+            self._step_canary()
+
+    def _step_canary(self) -> None:
+        self._canary = self._canary or run_canary(self._batches)
+        pause = _CANARY_PAUSE_SECONDS if self._pipelines else 0
+        if result := next(self._canary):
+            self._frame_seconds = min(self._frame_seconds, result.frame_seconds)  # streams disturb a run's timing
+            self._canary, self._canary_result = None, result._replace(frame_seconds=self._frame_seconds)
+            pause = self._setup.canary_seconds
+        self._canary_due = time.monotonic() + pause
 
     def _handle(self, message: Open | Load | Frame | Pace | Close) -> None:
         if isinstance(message, Open):
