@@ -14,6 +14,7 @@ from service.wire import fails, frame
 from unvisor.engine.gpu import Batcher, RemoteRunner
 from unvisor.engine.hardware import torch_devices
 from unvisor_client.v1 import face_restoration_pb2 as pb
+from unvisor_models.media.codecs import encode_jpeg
 
 
 class Summer:
@@ -96,3 +97,19 @@ def test_one_process_serves_every_worker_and_its_loss_fails_readiness(api, start
     eventually(lambda: not server.ready())
     eventually(server.ready)
     assert torch_api.open().ask(frames[0]).image
+
+
+def test_streams_that_have_gone_leave_their_places_on_the_device_to_others(start_server, connect, patches, moments):
+    server = start_server(device="torch-cpu", max_streams_per_worker=1, capacity_fps=200)
+    api = connect(server)
+    kinds = {
+        "live": frame(0, patches[0]),
+        "unmask": frame(0, outside=pb.OutsideImage(data=encode_jpeg(moments[0].frame))),
+    }
+    for model, each in list(kinds.items()) * 7:  # the device has places for five
+        stream = api.open(model=model, resume=pb.Resume(calibration=b"damaged"))
+        assert stream.ask(each).image
+        stream.send(frame=each)
+        stream.call.cancel()
+        eventually(lambda: not api.info().active_streams)
+    assert server.metric("unvisor_worker_restarts_total") == 0
