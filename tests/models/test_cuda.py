@@ -42,6 +42,10 @@ def batch_for(name, count, seed=0):
     return np.random.default_rng(seed).uniform(-1, 1, (count, *SPECS[name].input_shape)).astype(np.float32)
 
 
+def run(runner, name, rows):
+    return runner.run_all({name: rows})[name]
+
+
 def close(a, b):
     """Loose enough for the TensorFloat-32 convolutions of a GPU."""
     return a.shape == b.shape and np.abs(a - b).max() < 0.01 * np.abs(b).max()
@@ -65,38 +69,38 @@ def test_a_streams_photo_stays_on_the_device_until_the_stream_goes(runner, plain
     for _ in range(6):  # more than there are places for
         streams = [model.open(reference) for _ in range(3)]
         del streams
-    assert close(runner.run(name, [row]), plain(name, batch))
+    assert close(run(runner, name, [row]), plain(name, batch))
     del ending
     batch[0, CHANGING:] = 0
-    assert close(runner.run(name, [row]), plain(name, batch))
+    assert close(run(runner, name, [row]), plain(name, batch))
 
 
 @pytest.mark.parametrize("count", [1, 2, 4, 5, 14])
 def test_padded_and_split_batches_keep_their_rows_in_order(runner, plain, count):
     batch = batch_for(SMALLEST, count, seed=count)
-    assert close(runner.run(SMALLEST, batch), plain(SMALLEST, batch))
+    assert close(run(runner, SMALLEST, batch), plain(SMALLEST, batch))
 
 
 def test_an_earlier_batch_neither_leaks_into_a_later_one_nor_is_overwritten_by_it(runner, plain):
     batch = batch_for(SMALLEST, 2)
-    earlier = runner.run(SMALLEST, batch)
-    runner.run(SMALLEST, np.nan * batch_for(SMALLEST, 8))
-    assert close(runner.run(SMALLEST, batch), plain(SMALLEST, batch))
+    earlier = run(runner, SMALLEST, batch)
+    run(runner, SMALLEST, np.nan * batch_for(SMALLEST, 8))
+    assert close(run(runner, SMALLEST, batch), plain(SMALLEST, batch))
     assert close(earlier, plain(SMALLEST, batch))
 
 
 def test_more_threads_than_lanes_each_get_their_own_answer(runner, plain):
     batches = [batch_for(SMALLEST, 1 + seed % 9, seed) for seed in range(24)]
     with ThreadPoolExecutor(5) as threads:
-        answers = list(threads.map(lambda batch: runner.run(SMALLEST, batch), batches))
+        answers = list(threads.map(lambda batch: run(runner, SMALLEST, batch), batches))
     assert all(close(answer, plain(SMALLEST, batch)) for answer, batch in zip(answers, batches, strict=True))
 
 
 def test_a_bad_batch_does_not_use_up_a_lane(runner):
     for _ in range(3):
         with pytest.raises(ValueError):
-            runner.run(SMALLEST, np.zeros((1, 3), np.float32))
-    assert len(runner.run(SMALLEST, batch_for(SMALLEST, 1))) == 1
+            run(runner, SMALLEST, np.zeros((1, 3), np.float32))
+    assert len(run(runner, SMALLEST, batch_for(SMALLEST, 1))) == 1
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -52,7 +52,8 @@ class _Reader(quantization.CalibrationDataReader):
 
 def _quantised(model: onnx.ModelProto, parts: Sequence[str], rows: Sequence[np.ndarray]) -> onnx.ModelProto:
     """Statically: scales taken from each batch would let one user's frame change another's."""
-    nodes = [node.name for node in model.graph.node if node.name.split("/")[1:2] in ([part] for part in parts)]
+    prefixes = tuple(f"/{part}/" for part in parts)
+    nodes = [node.name for node in model.graph.node if node.name.startswith(prefixes)]
     onnx.helper.set_model_props(model, {"onnx.quant.pre_process": "onnxruntime.quant"})  # batch norm is folded already
     with tempfile.TemporaryDirectory() as folder:
         quantization.quantize_static(

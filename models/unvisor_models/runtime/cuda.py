@@ -50,9 +50,6 @@ class TorchRunner:
         for _ in range(_LANES):
             self._idle.put(_Lane(networks | self._residents, self._specs, sorted(batch_sizes), self._device, half))
 
-    def run(self, network: str, rows: Rows) -> np.ndarray:
-        return self.run_all({network: rows})[network]
-
     def keep(self, network: str, photo: np.ndarray) -> np.ndarray:
         return self._residents[network].keep(photo)
 

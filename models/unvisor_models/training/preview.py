@@ -5,18 +5,17 @@ from pathlib import Path
 import numpy as np
 
 from unvisor_models.cameras.views import resize
+from unvisor_models.evaluation.comparison.methods import restore_last
 from unvisor_models.evaluation.figures import patch_tile, sheet
 from unvisor_models.faces import portrait
 from unvisor_models.faces.features import EYE, MOUTH, lid_gap, lip_gap
 from unvisor_models.media.sheets import labelled
-from unvisor_models.runtime.frames import Observation
 from unvisor_models.runtime.models import load_model
 from unvisor_models.training.dataset import People
 from unvisor_models.training.patches import patches_of
 
 _PEOPLE = 5
 _LEAD_IN = 8  # frames, for calibration
-_FRAME_US = 33_333
 
 
 def patch_model_sheet(folder: Path, people: People) -> np.ndarray:
@@ -28,11 +27,10 @@ def patch_model_sheet(folder: Path, people: People) -> np.ndarray:
         reference = source.reference(int(lid_gap(EYE.shape(source.landmarks)).argmax()))
         extremes = {lip_gap(MOUTH.shape(shot.landmarks)).argmax(), lid_gap(EYE.shape(shot.landmarks)).argmin()}
         for index in sorted(extremes):
-            stream = model.open(reference)
             lead_in = np.arange(index + 1 - _LEAD_IN, index + 1).clip(0)
-            for tick, patches in enumerate(patches_of(shot, lead_in, seed)):
-                (face,) = model.restore([(stream, Observation(tick * _FRAME_US, patches))])
+            patches = patches_of(shot, lead_in, seed)
+            face, _ = restore_last(model, reference, patches)
             photo, truth = (resize(image, portrait.SIZE) for image in (reference.image, shot.frames[index]))
-            tiles = {"photo": photo, "patches": patch_tile(patches), "output": face.image, "truth": truth}
+            tiles = {"photo": photo, "patches": patch_tile(patches[-1]), "output": face, "truth": truth}
             rows.append([labelled(tile, caption) for caption, tile in tiles.items()])
     return sheet(rows)

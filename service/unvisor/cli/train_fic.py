@@ -49,7 +49,7 @@ def fic(
     adversarial_weight: AdversarialWeight = 1,
 ) -> None:
     """FIC-Net, from "Show Your Face". The defaults are the paper's, and want a GPU."""
-    people, settings = _setting(training, locals())
+    people, settings = _people_and_settings(training, locals())
     from unvisor_models.training import fic as recipes
 
     training.run(recipes.fic(people, settings))
@@ -68,13 +68,13 @@ def autoencoder(
     adversarial_weight: AdversarialWeight = 1,
 ) -> None:
     """That paper's baseline: one network on the raw patches."""
-    people, settings = _setting(training, locals())
+    people, settings = _people_and_settings(training, locals())
     from unvisor_models.training import fic as recipes
 
     training.run(recipes.autoencoder(people, settings))
 
 
-def _setting(training: Training, options: dict[str, Any]) -> tuple[People, FicSettings]:
+def _people_and_settings(training: Training, options: dict[str, Any]) -> tuple[People, FicSettings]:
     people = training.people()
     options = options | {"size": int(options["size"]), "reference": options["reference"].value}
     if options["cut"] is None:

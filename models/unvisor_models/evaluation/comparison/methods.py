@@ -30,19 +30,23 @@ class Method:
     trained_for: str | None = None  # the protocol, for the paper's models
 
     def show(self, reference: Reference, patches: Sequence[Patches]) -> tuple[np.ndarray, float]:
-        """The face for the last patches, and the CPU seconds that this one frame took."""
         if self.model is None:
             return resize(reference.image, portrait.SIZE), 0.0
-        stream = self.model.open(reference)
-        *lead_in, last = (Observation(capture_time_us(index, FPS), frame) for index, frame in enumerate(patches))
-        for seen in lead_in:
-            if isinstance(stream, FicStream):  # only its cutter has anything to learn
-                stream.patches(seen)
-            else:
-                self.model.restore([(stream, seen)])
-        began = time.process_time()
-        (face,) = self.model.restore([(stream, last)])
-        return face.image, time.process_time() - began
+        return restore_last(self.model, reference, patches)
+
+
+def restore_last(model: Model, reference: Reference, patches: Sequence[Patches]) -> tuple[np.ndarray, float]:
+    """A new stream's face for the last patches, and the CPU seconds that this one frame took."""
+    stream = model.open(reference)
+    *lead_in, last = (Observation(capture_time_us(index, FPS), frame) for index, frame in enumerate(patches))
+    for seen in lead_in:
+        if isinstance(stream, FicStream):  # only its cutter has anything to learn
+            stream.patches(seen)
+        else:
+            model.restore([(stream, seen)])
+    began = time.process_time()
+    (face,) = model.restore([(stream, last)])
+    return face.image, time.process_time() - began
 
 
 def methods(folders: Sequence[Path]) -> list[Method]:
