@@ -31,7 +31,7 @@ format: $(VENV)/.installed-dev
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
-packages: ## Install the wheel and the git checkout as a user would, and run the demo from each.
+packages: ## Install the wheel and the git checkout as a user would, and check the size and the demo of each.
 	PYTHON=$(PYTHON) bash .ci/packages
 
 versions: ## Run the demo and some tests with the oldest dependencies allowed, and on the newest Python with the newest.

@@ -4,14 +4,14 @@ import re
 import cv2
 import numpy as np
 import pytest
-import skimage.data
 from PIL import Image
 
+from unvisor_models.enrolment import sample_portrait
 from unvisor_models.errors import InputError
 from unvisor_models.media import codecs
 from unvisor_models.media.photos import TooManyPixels, decode_photo
 
-FACE = skimage.data.astronaut()[40:200, 160:288]
+FACE = decode_photo(sample_portrait())[40:200, 160:288]
 GREY = cv2.cvtColor(FACE, cv2.COLOR_RGB2GRAY)
 LIMIT = 1 << 20
 ENCODERS = pytest.mark.parametrize("encode", [codecs.encode_jpeg, codecs.encode_png])

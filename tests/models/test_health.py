@@ -1,11 +1,12 @@
 import cv2
 import numpy as np
 import pytest
-import skimage.data
 
+from unvisor_models.enrolment import sample_portrait
 from unvisor_models.inputs.cameras.health import Health, HealthMonitor, picture_health
+from unvisor_models.media.photos import decode_photo
 
-EYE = cv2.resize(skimage.data.astronaut()[76:124, 180:228, 0], (240, 240), interpolation=cv2.INTER_CUBIC)
+EYE = cv2.resize(decode_photo(sample_portrait())[76:124, 180:228, 0], (240, 240), interpolation=cv2.INTER_CUBIC)
 
 
 def noisy(patch, seed=0):

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import skimage.data
 from PIL import Image, ImageCms
 
+from unvisor_models.enrolment import sample_portrait
 from unvisor_models.errors import InputError
 from unvisor_models.media.photos import TooManyPixels, decode_photo, read_photo
 
-UPRIGHT = skimage.data.astronaut()[:288, 96:352]
+UPRIGHT = decode_photo(sample_portrait())[:288, 96:352]
 # What a camera stores for each EXIF orientation.
 STORED = {
     1: UPRIGHT,

@@ -1,14 +1,15 @@
 import cv2
 import numpy as np
 import pytest
-import skimage.data
 
+from unvisor_models.enrolment import sample_portrait
 from unvisor_models.errors import InputError
 from unvisor_models.face.state import Camera
 from unvisor_models.inputs.cameras.rig import PRESETS, Rig, View
+from unvisor_models.media.photos import decode_photo
 
 LEFT, RIGHT, MOUTH = (
-    skimage.data.astronaut()[y : y + 40, x : x + 48, 1] for y, x in [(84, 226), (80, 180), (128, 200)]
+    decode_photo(sample_portrait())[y : y + 40, x : x + 48, 1] for y, x in [(84, 226), (80, 180), (128, 200)]
 )
 
 

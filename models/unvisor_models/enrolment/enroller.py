@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from importlib.resources import files
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -115,8 +115,8 @@ class Enroller:
 
 
 def sample_portrait() -> bytes:
-    """A PNG file of NASA's public-domain portrait of Eileen Collins, which scikit-image ships."""
-    return (files("skimage") / "data" / "astronaut.png").read_bytes()
+    """A PNG file of NASA's public-domain portrait of Eileen Collins."""
+    return Path(__file__).with_name("sample_portrait.png").read_bytes()
 
 
 def _refusal(verdicts: list[Verdict]) -> Verdict | None:

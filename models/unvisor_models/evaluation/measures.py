@@ -2,8 +2,8 @@
 
 import cv2
 import numpy as np
-from skimage.metrics import structural_similarity
 
+from unvisor_models.evaluation.similarity import mean_ssim, ssim_map
 from unvisor_models.face.portrait import FACE_BOX, SIZE, Box
 
 # Fixed in the portrait: each eye from its brow to below its lower lid, and the lips with room to open and smile.
@@ -33,11 +33,8 @@ def psnr(frames: np.ndarray, truth: np.ndarray, boxes: tuple[Box, ...] = EYES_AN
 
 def ssim(frames: np.ndarray, truth: np.ndarray, box: Box = FACE_BOX) -> float:
     """Of the box's luma, with the Gaussian window of Wang and others."""
-    scores = [
-        structural_similarity(_luma(a), _luma(b), data_range=255, gaussian_weights=True, use_sample_covariance=False)
-        for a, b in zip(map(box.of, frames), map(box.of, truth), strict=True)
-    ]
-    return float(np.mean(scores))
+    pairs = zip(map(box.of, frames), map(box.of, truth), strict=True)
+    return float(np.mean([mean_ssim(ssim_map(_luma(a), _luma(b))) for a, b in pairs]))
 
 
 def detail(frames: np.ndarray, truth: np.ndarray) -> float:

@@ -5,7 +5,6 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-import skimage
 
 from unvisor_models.evaluation import infrared_clips
 from unvisor_models.evaluation.expression import LEFT, RIGHT
@@ -21,9 +20,10 @@ from unvisor_models.inputs.cameras.rig import View
 from unvisor_models.simulation import faceless
 from unvisor_models.simulation.drawn_eye import CloseUpEye
 from unvisor_models.simulation.recordings import Patches, record
+from unvisor_models.simulation.rooms import photograph
 
-# Photographs that scikit-image ships, and that training does not use.
-_UNSEEN_SCENES = ("motorcycle_left.png", "page.png", "moon.png", "clock_motion.png", "ihc.png", "hubble_deep_field.jpg")
+# Grey photographs that training does not use.
+_UNSEEN_SCENES = ("motorcycle_left", "page", "moon", "clock_motion", "ihc", "hubble_deep_field")
 _ROTATIONS = (0, 60, 90, 135, 180, 225, 270, 300)
 _LOOK = 0.3  # radians
 _SLOW_FPS = 10  # for the trials that last a minute
@@ -75,10 +75,10 @@ def mishaps(studio: Studio, folder: Path | None, held_out: bool) -> Section | No
 def _faceless_scenes(count: int) -> dict[str, list[np.ndarray]]:
     rng, real = np.random.default_rng(2**40), []
     for index in range(count):
-        picture = skimage.io.imread(Path(skimage.data.data_dir, _UNSEEN_SCENES[index % len(_UNSEEN_SCENES)]), True)
+        picture = photograph(_UNSEEN_SCENES[index % len(_UNSEEN_SCENES)])[..., 0]
         side = int(min(picture.shape) * rng.uniform(0.3, 1))
         top, left = (rng.integers(length - side + 1) for length in picture.shape)
-        real.append(resize(skimage.util.img_as_ubyte(picture[top : top + side, left : left + side]), 200))
+        real.append(resize(picture[top : top + side, left : left + side], 200))
     drawn = {"A drawn room": faceless.room, "A drawn hand": faceless.hand, "Noise": faceless.noise}
     return {"A real scene": real} | {name: [draw(200, rng) for _ in range(count)] for name, draw in drawn.items()}
 

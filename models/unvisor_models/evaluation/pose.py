@@ -1,7 +1,6 @@
 """Whether the head that is shown turns as far as the pose that is sent."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from unvisor_models.enrolment.reference import REFERENCE_SIZE
 from unvisor_models.evaluation import measures
@@ -62,8 +61,11 @@ def turn(before: np.ndarray | None, after: np.ndarray | None) -> np.ndarray:
     """Yaw, pitch and roll of the rotation that best takes one face's landmarks to another's."""
     if before is None or after is None:
         return np.zeros(3)
-    rotation, _ = Rotation.align_vectors(after - after.mean(0), before - before.mean(0))
-    return rotation.as_euler("YXZ") * [-1, -1, 1]  # the picture's y points down, and its z away
+    u, _, vt = np.linalg.svd((after - after.mean(0)).T.astype(float) @ (before - before.mean(0)))
+    rotation = (u * [1, 1, np.linalg.det(u @ vt)]) @ vt  # Kabsch's solution
+    # Euler angles about y, x and z in turn. The picture's y points down, and its z away.
+    yaw, roll = np.arctan2(-rotation[0, 2], rotation[2, 2]), np.arctan2(rotation[1, 0], rotation[1, 1])
+    return np.array([yaw, np.arcsin(rotation[1, 2]), roll])
 
 
 def _faces(studio: Studio, photo: Photo, angles: np.ndarray, size: int = 256) -> np.ndarray:

@@ -1,15 +1,14 @@
 """Backgrounds, light and webcam faults: what the studio recordings lack."""
 
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 import cv2
 import numpy as np
 
-from unvisor_models.media.photos import decode_photo
+from unvisor_models.media.photos import read_photo
 
-# Public-domain and CC0 pictures that scikit-image ships. None shows a person.
-_PICTURES = ("brick.png", "chelsea.png", "coffee.png", "coins.png", "grass.png", "gravel.png", "rocket.jpg", "text.png")
+_PICTURES = ("brick", "chelsea", "coffee", "coins", "grass", "gravel", "rocket", "text")
 
 
 def random_room(size: int, rng: np.random.Generator) -> np.ndarray:
@@ -62,12 +61,18 @@ def through_webcam(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return image
 
 
+@cache
+def photograph(name: str) -> np.ndarray:
+    """A compact copy of one of scikit-image's sample pictures. None shows a person."""
+    return read_photo(Path(__file__).with_name("pictures") / f"{name}.webp")
+
+
 def _surface(size: int, colour: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Unevenly lit paint, or a piece of a picture, often tinted to the colour."""
     if rng.random() < 0.45:
         corners = colour * np.exp(rng.normal(0, 0.25 * rng.random(), (4, 4, 1)))
         return cv2.resize(corners.clip(0, 255).astype(np.uint8), (size, size))
-    picture = _picture(_PICTURES[rng.integers(len(_PICTURES))])
+    picture = photograph(_PICTURES[rng.integers(len(_PICTURES))])
     side = int(min(picture.shape[:2]) * rng.uniform(0.15, 1))
     top, left = (rng.integers(length - side + 1) for length in picture.shape[:2])
     part = cv2.resize(picture[top : top + side, left : left + side], (size, size))
@@ -75,11 +80,6 @@ def _surface(size: int, colour: np.ndarray, rng: np.random.Generator) -> np.ndar
     return cv2.transform(
         cv2.flip(cv2.transpose(part) if rng.random() < 0.5 else part, int(rng.integers(-1, 2))), np.diag(gains)
     )
-
-
-@cache
-def _picture(name: str) -> np.ndarray:
-    return decode_photo((files("skimage") / "data" / name).read_bytes())
 
 
 def _paint(rng: np.random.Generator) -> np.ndarray:

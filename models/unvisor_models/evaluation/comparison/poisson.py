@@ -1,7 +1,6 @@
 """The paper's geometric baseline: FIC-Net's local networks, then Poisson blending (Pérez et al., 2003)."""
 
 import numpy as np
-from scipy.fft import dstn, idstn
 
 from unvisor_models.fic import collage
 from unvisor_models.fic.model import FicModel
@@ -25,8 +24,14 @@ def blend(planes: np.ndarray) -> np.ndarray:
     for axis, shift in ((-1, 1), (-1, -1), (-2, 1), (-2, -1)):
         neighbours, theirs = np.roll(planes, shift, axis), np.roll(owners, shift, axis)
         known += (planes - neighbours) * (theirs == owners) + neighbours * (theirs == 0)
-    # Sines are the eigenvectors of the Laplacian on a rectangle with a fixed rim.
-    down, across = (2 - 2 * np.cos(np.pi * np.arange(1, n + 1) / (n + 1)) for n in owners[inside].shape)
+    (down, tall), (across, wide) = map(_eigenpairs, owners[inside].shape)
     blended = planes.copy()
-    blended[inside] = idstn(dstn(known[inside], 1, axes=(-2, -1)) / (down[:, None] + across), 1, axes=(-2, -1))
+    blended[inside] = tall @ (tall @ known[inside] @ wide / (down[:, None] + across)) @ wide
     return blended
+
+
+def _eigenpairs(length: int) -> tuple[np.ndarray, np.ndarray]:
+    """Of the Laplacian on a line with fixed ends. The vectors are sines, and their matrix is its own inverse."""
+    places = np.arange(1, length + 1)
+    angles = np.pi * places / (length + 1)
+    return 2 - 2 * np.cos(angles), np.sqrt(2 / (length + 1)) * np.sin(np.outer(angles, places))

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from skimage.color import deltaE_ciede2000, rgb2lab
 
 from unvisor_models.evaluation import measures
+from unvisor_models.evaluation.similarity import ciede2000, to_lab
 from unvisor_models.face.portrait import FACE_BOX, SIZE, Box
 
 Scores = dict[str, float]
@@ -38,7 +38,7 @@ def score(face: np.ndarray, truth: np.ndarray, lpips: Distance | None) -> Scores
         "mse_out": max(whole - inside * _INSIDE_SHARE, 0) / (1 - _INSIDE_SHARE),
         "mse_features": features,
         "ssim": measures.ssim(*pair, _WHOLE),
-        "delta_e": float(deltaE_ciede2000(rgb2lab(FACE_BOX.of(face)), rgb2lab(FACE_BOX.of(truth))).mean()),
+        "delta_e": float(ciede2000(to_lab(FACE_BOX.of(face)), to_lab(FACE_BOX.of(truth))).mean()),
         **({"lpips": lpips(*pair, _WHOLE)} if lpips else {}),
     }
 

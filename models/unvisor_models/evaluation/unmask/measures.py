@@ -2,8 +2,8 @@
 
 import cv2
 import numpy as np
-from skimage.metrics import structural_similarity
 
+from unvisor_models.evaluation.similarity import mean_ssim, ssim_map
 from unvisor_models.evaluation.unmask.cases import Case, Frames
 from unvisor_models.face.features import EYE, lid_gap
 from unvisor_models.face.portrait import Box
@@ -29,10 +29,8 @@ def ssim(frames: Frames, case: Case) -> tuple[float, float]:
     """Of whole frames and inside the mask, over R, G and B, with the Gaussian window of Wang and others."""
     scores = []
     for frame, moment in list(zip(frames, case.moments, strict=True))[::_SSIM_EVERY]:
-        whole, each = structural_similarity(
-            frame, moment.truth, channel_axis=2, gaussian_weights=True, use_sample_covariance=False, full=True
-        )
-        scores.append((whole, each[moment.mask > 0].mean()))
+        each = ssim_map(frame, moment.truth)
+        scores.append((mean_ssim(each), each[moment.mask > 0].mean()))
     whole, inside = np.mean(scores, axis=0)
     return float(whole), float(inside)
 
