@@ -8,7 +8,7 @@ from typing import Any
 
 from unvisor.bench.load import HELD_DROPPED, HELD_P99_MS, Trial, best_trial
 from unvisor.engine.hardware import usable_cores
-from unvisor_models.media.outputs import MARK
+from unvisor_models.media.chart import Chart, Line, write_charts
 
 HEADER = "streams  faces/s  p50 ms  p95 ms  p99 ms  dropped  refused  CPU ms/face  memory MB  held"
 
@@ -42,24 +42,16 @@ def this_machine() -> dict[str, Any]:
 
 
 def plot(series: Mapping[str, Sequence[Trial]], path: Path) -> None:
-    from matplotlib.figure import Figure  # a second's import, which only the last step should pay for
-    from matplotlib.ticker import MaxNLocator, ScalarFormatter
-
-    figure = Figure(figsize=(10, 3.6), dpi=110, layout="constrained")
-    latency, drops = figure.subplots(1, 2, sharex=True)
-    for name, trials in series.items():
-        streams = [trial.streams for trial in trials]
-        (line,) = latency.plot(streams, [trial.p99_ms or float("nan") for trial in trials], "o-", label=f"{name}, p99")
-        medians = [trial.p50_ms or float("nan") for trial in trials]
-        latency.plot(streams, medians, ".:", color=line.get_color(), label=f"{name}, median")
-        drops.plot(streams, [100 * trial.dropped for trial in trials], "o-", label=name)
-    latency.set(title="Capture to receipt", ylabel="ms", yscale="log")
-    latency.yaxis.set_major_formatter(ScalarFormatter())
-    drops.set(title="Frames without a face, refused streams included", ylabel="%")
-    for axes, limit in (latency, HELD_P99_MS), (drops, 100 * HELD_DROPPED):
-        axes.axhline(limit, color="grey", linewidth=1, linestyle="--", label="limit for a held stream")
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        axes.set_xlabel("streams")
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.legend(frameon=False, fontsize="small")
-    figure.savefig(path, metadata={"Software": MARK})
+    latencies, drops = [], []
+    for colour, (name, trials) in enumerate(series.items()):
+        latencies += [
+            Line(f"{name}, p99", [(each.streams, each.p99_ms) for each in trials if each.p99_ms], colour),
+            Line(f"{name}, median", [(each.streams, each.p50_ms) for each in trials if each.p50_ms], colour, True),
+        ]
+        drops.append(Line(name, [(each.streams, 100 * each.dropped) for each in trials], colour))
+    limit = "limit for a held stream"
+    charts = [
+        Chart("Capture to receipt, ms", "streams", latencies, (limit, HELD_P99_MS), logarithmic=True),
+        Chart("Frames without a face, refused streams included, %", "streams", drops, (limit, 100 * HELD_DROPPED)),
+    ]
+    write_charts(charts, path)
