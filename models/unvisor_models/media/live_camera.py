@@ -123,6 +123,7 @@ class LiveCamera:
 
     def _hear(self, packet: av.Packet) -> None:
         pictures: list[Picture]
+        assert packet.stream is not None  # it came from a container
         if packet.stream.codec_context.name != "mjpeg":
             pictures = [frame for frame in packet.decode() if isinstance(frame, av.VideoFrame)]
         elif is_whole_jpeg(jpeg := bytes(packet)):

@@ -22,13 +22,13 @@ class Sound:
     def __init__(self, source: InputContainer, out: OutputContainer) -> None:
         streams = sound_tracks(source)
         self._tracks = {stream.index: _Track(stream, Timeline(source), out) for stream in streams}
-        self._packets = (packet for packet in source.demux(streams) if packet.size) if streams else iter(())
+        self._packets = (packet for packet in source.demux(*streams) if packet.size) if streams else iter(())
         self._time = -math.inf
 
     def write_until(self, time: float) -> None:
         """Call it with each frame, so that the file holds sound and pictures in the order of playing."""
         while self._time < time and (packet := next(self._packets, None)) is not None:
-            self._time = self._tracks[packet.stream.index].write(packet)
+            self._time = self._tracks[packet.stream_index].write(packet)
 
     def close(self) -> None:
         for track in self._tracks.values():
