@@ -27,7 +27,9 @@ from unvisor_models.simulation.webcam import Webcam
 from unvisor_models.unmask import SHIPPED_UNMASK, straps
 from unvisor_models.unmask.frames import View, Wearer
 from unvisor_models.unmask.model import UnmaskModel
-from unvisor_models.unmask.window import Window
+from unvisor_models.unmask.projection import Sitter, draw
+from unvisor_models.unmask.repairs import Repairs
+from unvisor_models.unmask.window import SIZE, Window
 
 NOTHING = Observation(0)
 BROWS = [105, 334]  # mesh points
@@ -202,6 +204,32 @@ def test_a_still_wearer_does_not_shimmer(play, moments):
     noisy = [cv2.add(moment.frame, rng.normal(0, 3, moment.frame.shape), dtype=cv2.CV_8U) for _ in range(12)]
     images = np.array([result.image for result in play(*(View(frame, NOTHING) for frame in noisy))], int)
     assert np.abs(np.diff(images[4:], axis=0))[:, moment.mask > 0].mean() < 1.5  # the noise itself moves by 3.4
+
+
+def test_the_refiner_rests_until_the_head_turns(reference):
+    sitter, plane = Sitter(reference), np.ones((SIZE, SIZE), np.float32)
+    seen, pose = resize(reference.image, SIZE).astype(np.float32), sitter.surface.pose
+    repairs, projection = Repairs(), draw(sitter, resize(reference.image, SIZE), seen, plane, pose)
+
+    def asks(yaw):
+        steps = repairs.next(projection, pose + yaw * np.eye(7)[head.YAW], seen, plane, eyes_known=False)
+        if asked := next(steps, None) is not None:
+            with pytest.raises(StopIteration):
+                steps.send(np.zeros((6, SIZE, SIZE), np.float32))
+        return asked
+
+    assert [asks(yaw) for yaw in (0, 0, 0, 0, 0.05, 0.1, 0.1)] == [True, False, False, True, True, True, False]
+
+
+@pytest.mark.parametrize("yaw", [0, 0.5])
+def test_depths_carried_from_a_near_pose_agree_with_rays(reference, yaw):
+    sitter = Sitter(reference)
+    pose = sitter.surface.pose + yaw * np.eye(7)[head.YAW]
+    near, before = pose + np.array([3, -3, 0.02, 0.02, 0.03, -0.03, 0]), sitter.seen_at(pose)
+    carried, cast = sitter.seen_at(near), Sitter(reference).seen_at(near)
+    face = np.s_[:2, 40:90, 40:90]
+    # Medians, since at the edge of a turned cheek even two casts disagree.
+    assert np.median(np.abs(carried - cast)[face]) < 0.1 and np.median(np.abs(before - cast)[face]) > 2
 
 
 def test_a_batch_gives_what_single_frames_give(model, reference, moments, play):

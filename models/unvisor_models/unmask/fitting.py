@@ -17,6 +17,10 @@ MIRRORED_ANCHORS = [3, 2, 1, 0, 4, 5, 6, 8, 7, 9, 10, 11, 13, 12, 15, 14, 17, 16
 _CORNER_SPREAD = 0.35  # portrait pixels
 _LEAST_SPREAD = np.array([1.5, 1.5, 5.0])  # a mesh differs by this much from one photo of a person to the next
 _PRIOR = np.diag(np.array([np.inf, np.inf, np.inf, np.inf, 0.6, 0.25, 0.015]) ** -2)
+_DAMPED_PRIOR = _PRIOR + 1e-6 * np.eye(len(_PRIOR))
+_NUDGE = 1e-5  # for finite differences
+_NUDGES = _NUDGE * np.eye(len(_PRIOR) + 1, len(_PRIOR), -1)  # none, and then each part of a pose in turn
+_AXES = np.arange(3)
 _PIXEL_WEIGHT = 0.3  # neighbouring pixels err together, so each counts for less than a measurement
 _UPPER_LIP = 0  # a mesh point; below it the face moves with speech
 
@@ -33,9 +37,9 @@ class Evidence(NamedTuple):
     def best(self, pose: np.ndarray, steps: int = 2) -> np.ndarray:
         """Gauss-Newton, from a pose near the answer."""
         for _ in range(steps):
-            here = _numbers(pose)
-            slopes = np.array([_numbers(pose + 1e-5 * axis) - here for axis in np.eye(len(pose))]) / 1e-5
-            curvature = slopes @ self.a @ slopes.T + _PRIOR + 1e-6 * np.eye(len(pose))
+            here, *nudged = map(_numbers, pose + _NUDGES)
+            slopes = (nudged - here) / _NUDGE
+            curvature = slopes @ self.a @ slopes.T + _DAMPED_PRIOR
             pose = pose + np.linalg.solve(curvature, slopes @ (self.b - self.a @ here) - _PRIOR @ pose)
         return pose
 
@@ -68,24 +72,21 @@ def of_pixels(
     misfit = cv2.blur(wrong * wrong * clear, (5, 5)) + (0.015 * float(drawn.mean())) ** 2 + 1
     weights = clear * cv2.dilate(projection.person, np.ones((3, 3), np.uint8)) / misfit
 
-    chosen = np.flatnonzero(
-        (weights > 1e-4) & (projection.source[..., 1] < head.CENTRE[1] + surface.points[_UPPER_LIP, 1])
-    )[::2]
-    points = _homogeneous(head.apply(surface.to_head, projection.source.reshape(-1, 3)[chosen]))
-    rows = np.column_stack([across.ravel()[chosen, None] * points, down.ravel()[chosen, None] * points])
-    weighted = rows.T * (weights.ravel()[chosen] * _PIXEL_WEIGHT)
-    a = np.pad(weighted @ rows, (0, 4))
-    return Evidence(a, a @ _numbers(pose) - np.pad(weighted @ wrong.ravel()[chosen], (0, 4)))
+    chosen = np.flatnonzero((weights > 1e-4) & (projection.source[1] < head.CENTRE[1] + surface.points[_UPPER_LIP, 1]))[
+        ::2
+    ]
+    points = surface.to_head @ np.array([*projection.source.reshape(3, -1)[:, chosen], np.ones(len(chosen))])
+    rows = np.zeros((12, len(chosen)))
+    rows[:4], rows[4:8] = across.take(chosen) * points, down.take(chosen) * points
+    weighted = rows * (weights.take(chosen) * _PIXEL_WEIGHT)
+    a = weighted @ rows.T
+    return Evidence(a, a @ _numbers(pose) - weighted @ wrong.take(chosen))
 
 
 def _of_points(points: np.ndarray, places: np.ndarray, weights: np.ndarray) -> Evidence:
-    points = _homogeneous(points)
-    a = np.einsum("ka,ab,ki,kj->aibj", weights, np.eye(3), points, points, optimize=False).reshape(12, 12)
-    return Evidence(a, ((weights * places).T @ points).ravel())
-
-
-def _homogeneous(points: np.ndarray) -> np.ndarray:
-    return np.column_stack([points, np.ones(len(points))])
+    points, a = np.concatenate([points, np.ones((len(points), 1))], 1), np.zeros((3, 4, 3, 4))
+    a[_AXES, :, _AXES] = weights.T[:, None] * points.T @ points
+    return Evidence(a.reshape(12, 12), ((weights * places).T @ points).ravel())
 
 
 def _numbers(pose: np.ndarray) -> np.ndarray:

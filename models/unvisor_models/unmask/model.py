@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from unvisor_models.backends.batching import Steps, run_together
@@ -20,15 +19,15 @@ from unvisor_models.inputs.observation import Observation, Sources
 from unvisor_models.live.model import LiveModel
 from unvisor_models.render.face import Face
 from unvisor_models.render.staging import Staging
-from unvisor_models.unmask import REFINER, SHIPPED_UNMASK, refining, straps, window
+from unvisor_models.unmask import SHIPPED_UNMASK, refining, straps, window
 from unvisor_models.unmask.follower import Follower, Found
 from unvisor_models.unmask.frames import Unmasked, View, Wearer
 from unvisor_models.unmask.personal import PersonalModel
 from unvisor_models.unmask.poser import Poser
 from unvisor_models.unmask.projection import Sitter, draw
 from unvisor_models.unmask.refining import Hole
+from unvisor_models.unmask.repairs import Repairs
 
-_REPAIR_FOLLOWED = 0.4  # a frame's share in the refiner's repairs, which would otherwise shimmer
 _SMALL_HEAD, _LARGE_HEAD = 1.5, 1.8  # scales at which the portrait changes between 256 and 512 px
 
 
@@ -45,7 +44,7 @@ class UnmaskStream:
         self._follower = Follower(self._sitter.surface)
         self._poser = Poser(self._sitter.surface)
         self._found: Found | Wearer = Wearer.NO_HEAD
-        self._repair: np.ndarray | None = None
+        self._repairs = Repairs()
         self.result: Unmasked | None = None
 
     def calibration(self) -> bytes:
@@ -85,12 +84,9 @@ class UnmaskStream:
             visible * around.in_frame(view.frame),
         )
         self._follower.pose = head.moved(pose, around.to_frame)
-        repair = yield REFINER, refining.refiner_input(projection, seen, hole.hidden, found.points is not None)
-        # Unblurred, the refiner's coarse grid shows as stripes.
-        repair = np.array([*repair[:2], *(cv2.GaussianBlur(plane, (5, 5), 1) for plane in repair[2:])])
-        if last is not None and self._repair is not None:
-            repair = self._repair + _REPAIR_FOLLOWED * (repair - self._repair)
-        self._repair, repair = repair, refining.with_features_kept(repair, projection, pose)
+        if last is None:
+            self._repairs = Repairs()
+        repair = yield from self._repairs.next(projection, pose, seen, hole.hidden, found.points is not None)
 
         image, box = view.frame.copy(), refining.box_of(hole, view.mask, around, view.frame)
         if view.mask is None:

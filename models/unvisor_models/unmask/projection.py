@@ -16,8 +16,10 @@ from unvisor_models.unmask.window import fill, thrice
 
 _RAYS = 48  # across the window; the surface between them is smooth
 _LIGHT_CELLS = 16
+_NEARLY = np.array([4, 4, 0.04, 0.04, 0.04, 0.04, 0.04])  # changes of pose that move the head by a few pixels
 _DEPTHS = Layout.of_box(head.WHOLE, GRID.scale)
-_TO_WINDOW = np.array([[1 / window.STEP, 0, 0, -0.5], [0, 1 / window.STEP, 0, -0.5]])
+_PLACES = (window.PLANES + 0.5) * window.STEP  # in portrait pixels
+_TO_CENTRES = np.array([0, 0, 0, 0.5])  # OpenCV counts from pixel centres
 _DARK = 6.0  # grey levels; keeps the ratio of two blacks near 1
 
 
@@ -34,13 +36,25 @@ class Sitter:
         beyond = cv2.resize(fill(small, self.matte**4 + 1e-6), reference.image.shape[:2]).astype(np.uint8)
         alpha = np.minimum(reference.matte / np.float32(64), 1)
         self.reference = replace(reference, image=blend(beyond, reference.image, alpha))
+        self._cast_in, self._cast = np.full(len(_NEARLY), np.inf), np.empty(0)
+
+    def seen_at(self, pose: np.ndarray) -> np.ndarray:
+        """For each pixel of the window, the portrait's point that it shows, as planes (3, S, S) of x, y and depth."""
+        camera = (head.view(pose) @ self.surface.to_head)[:2]
+        to_portrait = np.linalg.inv([*camera, *np.eye(4)[2:]])[:3]
+        if (np.abs(pose - self._cast_in) < _NEARLY).all():  # each depth moves with its point, and no ray is cast
+            before = 2 * window.PLANES - window.transform(camera / window.STEP - _TO_CENTRES, self._cast)
+            return window.transform(to_portrait, np.array([*_PLACES, window.sample(self._cast[2], before)]))
+        depth = cv2.resize(self.surface.seen_at(pose, _RAYS)[..., 2], (window.SIZE, window.SIZE))
+        self._cast_in, self._cast = pose, window.transform(to_portrait, np.array([*_PLACES, depth]))
+        return self._cast
 
 
 class Projection(NamedTuple):
     """Planes of the window."""
 
     image: np.ndarray
-    source: np.ndarray  # (x, y, depth) in the portrait
+    source: np.ndarray  # (3, S, S): x, y and depth in the portrait
     person: np.ndarray  # the matte
     light: np.ndarray  # on the photo's colours
     room: np.ndarray  # the frame's background, continued behind the head
@@ -58,10 +72,10 @@ def draw(
 
     `near`, a projection of this frame in nearly this pose, lends its light and its room.
     """
-    source = cv2.resize(sitter.surface.seen_at(pose, _RAYS), (window.SIZE, window.SIZE))
-    places = cv2.transform(source, _TO_WINDOW)
-    photo = cv2.remap(portrait, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE).astype(np.float32)
-    person = cv2.remap(sitter.matte, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    source = sitter.seen_at(pose)
+    places = source[:2] / np.float32(window.STEP) - np.float32(0.5)
+    photo = window.sample(portrait, places, cv2.INTER_CUBIC).astype(np.float32)
+    person = window.sample(sitter.matte, places)
     if near:
         light, room = near.light, near.room
     else:

@@ -1,12 +1,13 @@
 """From a projection and the refiner's repairs to pixels in the frame."""
 
+from functools import partial
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from unvisor_models.face import head, portrait
-from unvisor_models.face.pixels import blend, smoothstep
+from unvisor_models.face.pixels import smoothstep
 from unvisor_models.unmask import window
 from unvisor_models.unmask.projection import Projection
 from unvisor_models.unmask.window import Window, thrice
@@ -14,7 +15,8 @@ from unvisor_models.unmask.window import Window, thrice
 SOFTENING = 5  # window pixels over which detail that the refiner does not trust is averaged
 _FAINTEST_SHADE, _DEEPEST_SHADE = 0.05, 0.6
 _SHADE_REACH = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
-_FEATURES, _FEATURES_REACH = np.array([[128, 120], [66, 58]], np.float32)  # an oval of the portrait: brows to nose
+# An oval of the portrait, from the brows to the nose.
+_FEATURES, _FEATURES_REACH = np.array([[128, 120], [66, 58]], np.float32)[..., None, None]
 _LEAST_KEPT = 0.85  # of their detail
 _TURNING = np.radians([10, 25])  # the yaws between which that comes to hold
 
@@ -50,7 +52,7 @@ def with_features_kept(repair: np.ndarray, projection: Projection, pose: np.ndar
     if not turned:
         return repair
     inside = cv2.GaussianBlur(cv2.erode(projection.person, np.ones((5, 5), np.uint8)), (0, 0), 1.5)
-    off_middle = cv2.magnitude(*cv2.split((projection.source[..., :2] - _FEATURES) / _FEATURES_REACH))
+    off_middle = cv2.magnitude(*(projection.source[:2] - _FEATURES) / _FEATURES_REACH)
     least = np.float32(_LEAST_KEPT * turned) * inside * np.clip((1 - off_middle) / 0.3, 0, 1)
     return np.array([*repair[:2], np.maximum(repair[2], least), *repair[3:]])
 
@@ -59,20 +61,15 @@ def repaint(
     projection: Projection, repair: np.ndarray, photo: np.ndarray, around: Window, box: portrait.Box
 ) -> np.ndarray:
     """The refined projection in a box of the frame. Fine detail comes straight from `photo`, a portrait of any size."""
-    places = window.PIXELS + cv2.merge(list(repair[:2]))
-
-    def moved(planes: np.ndarray) -> np.ndarray:
-        return cv2.remap(planes, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-
+    moved = partial(window.sample, places=window.PLANES + repair[:2])
     keep, person = thrice(repair[2]), thrice(projection.person)
     soft = cv2.blur(moved(projection.image), (SOFTENING, SOFTENING))
     gain = keep * moved(projection.light * person)
     paint = soft + keep * (moved(projection.room * (1 - person)) - soft) + cv2.merge(list(repair[3:]))
-    source = moved(projection.source[..., :2] * (len(photo) / portrait.SIZE) - 0.5)
+    source = [around.spread(moved(plane * (len(photo) / portrait.SIZE) - 0.5), box) for plane in projection.source[:2]]
     if (shrinking := len(photo) / portrait.SIZE / around.scale) > 1.5:
         photo = cv2.GaussianBlur(photo, (0, 0), shrinking / 3)
-    sharp = cv2.remap(photo, around.spread(source, box), None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-    lit = cv2.multiply(sharp, around.spread(gain, box), dtype=cv2.CV_32F)
+    lit = cv2.multiply(window.sample(photo, source, cv2.INTER_CUBIC), around.spread(gain, box), dtype=cv2.CV_32F)
     return cv2.add(lit, around.spread(paint, box), dtype=cv2.CV_8U)
 
 
@@ -83,15 +80,17 @@ def composite(
     alpha, lift = (around.spread(plane, box, cv2.BORDER_CONSTANT) for plane in (hole.alpha, hole.brighten - 1))
     if mask is not None:
         alpha[box.of(mask) > 0] = 1
-    return blend(cv2.multiply(part, thrice(lift + 1), dtype=cv2.CV_8U), face, alpha)
+    kept = cv2.multiply(part, thrice((lift + 1) * (1 - alpha)), dtype=cv2.CV_32F)
+    return cv2.add(kept, cv2.multiply(face, thrice(alpha), dtype=cv2.CV_32F), dtype=cv2.CV_8U)
 
 
 def box_of(hole: Hole, mask: np.ndarray | None, around: Window, frame: np.ndarray) -> portrait.Box:
     """The part of the frame that will change. It is empty if that lies outside the frame."""
-    changed = cv2.findNonZero(hole.alpha + hole.brighten - 1)
-    if changed is None:
+    changed = (hole.alpha + hole.brighten != 1).view(np.uint8)
+    outlines, _ = cv2.findContours(changed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not outlines:
         return portrait.Box(*cv2.boundingRect(mask)) if mask is not None else portrait.Box(0, 0, 0, 0)
-    places = cv2.transform((changed.reshape(-1, 1, 2).astype(np.float32) + 0.5) * window.STEP, around.to_frame)[:, 0]
+    places = head.apply(around.to_frame, (np.concatenate(outlines)[:, 0] + 0.5) * window.STEP)
     margin = 1.5 * window.STEP * around.scale
     low, high = places.min(0) - margin, places.max(0) + margin + 1
     if mask is not None:

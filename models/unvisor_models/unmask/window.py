@@ -1,15 +1,23 @@
 """The small upright picture of a head on which the networks work. It covers what a portrait covers."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
 from unvisor_models.face import geometry, head, portrait
 from unvisor_models.face.landmarks import resample
+from unvisor_models.face.pixels import resize
 
 SIZE = 128
 STEP = portrait.SIZE / SIZE  # portrait pixels in one of the window's
 WIDER = 0.35  # the log of the size of a second window, which holds the straps of a turned head
 PIXELS = geometry.grid(portrait.Box(0, 0, SIZE, SIZE), SIZE) - np.float32(0.5)  # as `cv2.remap` counts them
+PLANES = np.array(cv2.split(PIXELS))  # the same, as x and y
+_SHRINKING = (0.8, 2.0)  # the scales at which a portrait's pixels sample the frame without blur or aliasing
+_CORNERS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * portrait.SIZE
+_ALL = np.ones((SIZE, SIZE), np.float32)
+_ALL.flags.writeable = False
 
 
 class Window:
@@ -25,12 +33,18 @@ class Window:
         return Window(self._pose + WIDER * np.eye(len(self._pose))[head.SIZE])
 
     def cut(self, frame: np.ndarray) -> np.ndarray:
+        # Averaging over areas is ten times quicker where they are two pixels wide.
+        if _SHRINKING[0] < self.scale < _SHRINKING[1]:
+            return resize(onto(frame, self.to_frame, head.WHOLE), SIZE)
         return resample(frame, self.to_frame * [STEP, STEP, 1], SIZE)
 
     def in_frame(self, frame: np.ndarray) -> np.ndarray:
         """1 where the window shows the frame, and 0 where it hangs over the edge."""
+        corners, size = head.apply(self.to_frame, _CORNERS), frame.shape[1::-1]
+        if corners.min() >= 0 and (corners <= size).all():
+            return _ALL
         places = cv2.transform((PIXELS + 0.5) * np.float32(STEP), self.to_frame)
-        return cv2.inRange(places, (0, 0), frame.shape[1::-1]) / np.float32(255)
+        return cv2.inRange(places, (0, 0), size) / np.float32(255)
 
     def spread(self, planes: np.ndarray, box: portrait.Box, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
         """The window's planes, resampled onto a box of the frame."""
@@ -50,9 +64,22 @@ def onto(
     return cv2.warpAffine(image, matrix, box[2:], flags=interpolation | cv2.WARP_INVERSE_MAP, borderMode=border)
 
 
+def sample(
+    image: np.ndarray, places: Sequence[np.ndarray] | np.ndarray, interpolation: int = cv2.INTER_LINEAR
+) -> np.ndarray:
+    """At two planes, of x and y. OpenCV is several times slower with two channels than with one, three or four."""
+    return cv2.remap(image, places[0], places[1], interpolation, borderMode=cv2.BORDER_REPLICATE)
+
+
+def transform(matrix: np.ndarray, planes: np.ndarray) -> np.ndarray:
+    """An affine matrix, whose last column is the shift, on planes (3, S, S) of coordinates."""
+    matrix = matrix.astype(np.float32)
+    return (matrix[:, :-1] @ planes.reshape(len(planes), -1) + matrix[:, -1:]).reshape(-1, SIZE, SIZE)
+
+
 def thrice(plane: np.ndarray) -> np.ndarray:
     """One plane for each colour. NumPy is slow to broadcast along a short last axis."""
-    return cv2.merge([plane] * 3)
+    return cv2.cvtColor(plane, cv2.COLOR_GRAY2RGB)
 
 
 def fill(values: np.ndarray, known: np.ndarray) -> np.ndarray:
