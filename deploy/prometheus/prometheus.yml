@@ -8,3 +8,6 @@ scrape_configs:
   - job_name: unvisor
     static_configs:
       - targets: ["unvisor:9464"]
+    # compose.replicas.yaml lists the host's other replicas there.
+    file_sd_configs:
+      - files: [/etc/targets/*.yml]

@@ -5,9 +5,9 @@ import gc
 import itertools
 import logging
 import secrets
-import signal
 import socket
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, closing, suppress
 from typing import Any
@@ -76,12 +76,12 @@ class Server:
         self._stop_by = 0.0
         self._stopping = asyncio.Event()
 
-    async def run(self) -> None:
-        """Until SIGTERM or SIGINT, and then until the streams have left."""
+    async def run(self, on_ready: Callable[["Server"], None]) -> None:
+        """Until `stop`, and then until the streams have left."""
         settings = self._settings
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_STORE_THREADS))
         async with AsyncExitStack() as stack:
-            _listen(settings.metrics_listen).close()
+            listen_on(settings.metrics_listen).close()
             checks = {
                 "/readyz": lambda: self._problem,
                 "/readyz/enrolment": lambda: self._enrolment_problem,
@@ -90,7 +90,7 @@ class Server:
             metrics_port = stack.enter_context(serve_probes(settings.metrics_listen, checks))
             server, port = self._bind()
             ports = {"port": port, "metrics_port": metrics_port}
-            console = stack.enter_context(_listen(settings.console_listen)) if settings.console_listen else None
+            console = stack.enter_context(listen_on(settings.console_listen)) if settings.console_listen else None
             store = stack.enter_context(closing(open_store(settings)))
             self._watcher = Watcher(store)
             self._enrollers = enrollers = Enrollers(
@@ -113,7 +113,7 @@ class Server:
                 metrics.model_info.labels(self._engine.model_version, device).set(1)
             gc.freeze()  # a full collection that walks the imports would delay every stream
             await self._tick()
-            self._handle_signals()
+            on_ready(self)
             await server.start()
             log.info("Listening.", extra=ports | _summary(self._engine))
             async with asyncio.TaskGroup() as group:
@@ -123,10 +123,15 @@ class Server:
                 for chore in chores:
                     chore.cancel()
 
+    def stop(self, grace: float) -> None:
+        """Streams have `grace` seconds to move, or none from the second call on."""
+        self._stop_by = time.monotonic() + (0 if self._stopping.is_set() else grace)
+        self._stopping.set()
+
     def _bind(self) -> tuple[grpc.aio.Server, int]:
         """Before the workers start, so that a taken port fails at once and early clients wait instead of failing."""
         listen, max_age = self._settings.listen, self._settings.max_connection_seconds
-        _listen(listen).close()  # gRPC would not say why it cannot bind
+        listen_on(listen).close()  # gRPC would not say why it cannot bind
         server = grpc.aio.server(
             options=[
                 ("grpc.so_reuseport", 0),
@@ -235,17 +240,6 @@ class Server:
         stalled = self._ticked_at and time.monotonic() - self._ticked_at > _STALLED_SECONDS
         return "The event loop has stalled." if stalled else None
 
-    def _handle_signals(self) -> None:
-        """Ctrl-C, or a second SIGTERM, gives streams no time to move."""
-
-        def stop(grace: float) -> None:
-            self._stop_by = time.monotonic() + (0 if self._stopping.is_set() else grace)
-            self._stopping.set()
-
-        loop = asyncio.get_running_loop()
-        loop.add_signal_handler(signal.SIGTERM, stop, self._settings.drain_seconds)
-        loop.add_signal_handler(signal.SIGINT, stop, 0)
-
     async def _drain(self, server: grpc.aio.Server) -> None:
         self._streams.begin_drain(self._stop_by)
         await self._tick()
@@ -269,7 +263,7 @@ def _summary(engine: Engine) -> dict[str, Any]:
     }
 
 
-def _listen(address: str) -> socket.socket:
+def listen_on(address: str) -> socket.socket:
     host, port = split_address(address)
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)

@@ -69,6 +69,12 @@ class Settings(StoreSettings, AccessSettings):
         description="auto takes every GPU there is, cpu none, and cuda fails without one. "
         "torch-cpu rehearses the GPU path on the CPU.",
     )
+    replicas: int = Field(
+        default=1, ge=1, le=64, description="Whole servers to run here, each on the next port. They split the cores."
+    )
+    cores: float | None = Field(
+        default=None, gt=0, le=256, description="Cores to plan for. By default all that this process may use."
+    )
     workers: int | None = Field(
         default=None, ge=1, le=256, description="Processes that restore frames. By default about one for each core."
     )

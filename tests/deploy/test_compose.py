@@ -13,6 +13,7 @@ from servers import eventually
 from store.redis_server import PROGRAM
 
 from unvisor.auth import check_console_exposure, check_exposure
+from unvisor.replicas import settings_of_replicas
 from unvisor.settings import Settings
 from unvisor_client import Client, Frame, Tls
 
@@ -47,6 +48,14 @@ def test_the_console_is_published_where_its_links_point():
     check_console_exposure(given.console_listen, given)
     assert (given.console_listen, given.console_url) == ("0.0.0.0:8443", "https://localhost:8443/")
     assert {(port["host_ip"], port["target"]) for port in service["ports"]} == {("127.0.0.1", n) for n in (8443, 50051)}
+
+
+def test_every_replica_is_published_and_scraped():
+    service = services("compose.yaml", "compose.replicas.yaml")["unvisor"]
+    replicas = settings_of_replicas(settings_of(service["environment"]))
+    assert {f"{port['host_ip']}:{port['target']}" for port in service["ports"]} == {each.listen for each in replicas}
+    targets = (DEPLOY / "prometheus/prometheus.yml").read_text() + (DEPLOY / "compose.replicas.yaml").read_text()
+    assert re.findall(r'"unvisor(:\d+)"', targets) == [each.metrics_listen[-5:] for each in replicas]
 
 
 def test_the_services_start_together_and_restore_a_face(start_server, tmp_path_factory, photo, patches):

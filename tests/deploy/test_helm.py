@@ -9,14 +9,15 @@ import yaml
 from deploy.tools import DEPLOY, run
 
 from unvisor.auth import check_console_exposure, check_exposure
-from unvisor.settings import Settings
+from unvisor.replicas import settings_of_replicas
+from unvisor.settings import Settings, split_address
 
 CHART = DEPLOY / "helm/unvisor"
 DEFAULTS = ""
 EVERYTHING = (
     "gpus=1,tls.mutual=true,monitoring.enabled=true,monitoring.labels.release=watch,redis.storageClassName=fast,"
     "modelVolume.persistentVolumeClaim.claimName=model-7,settings.max_enrolments_per_tenant=1000000,"
-    "console.enabled=true,console.url=https://faces.example.com"
+    "console.enabled=true,console.url=https://faces.example.com,replicasPerPod=3"
 )
 BARE = "redis.enabled=false,autoscaling.enabled=false,replicas=3"
 
@@ -82,6 +83,16 @@ def test_the_console_is_off_until_it_is_given_an_address():
     ports = {each["name"]: each["containerPort"] for each in pod(EVERYTHING)["spec"]["containers"][0]["ports"]}
     assert given.console_listen == f"0.0.0.0:{ports[port['targetPort']]}"
     assert given.console_url == "https://faces.example.com/"
+
+
+def test_every_replica_of_a_pod_is_served_and_scraped():
+    given = settings(EVERYTHING).model_copy(update={"console_listen": None})
+    replicas = settings_of_replicas(given)
+    ports = {each["name"]: each["containerPort"] for each in pod(EVERYTHING)["spec"]["containers"][0]["ports"]}
+    served = {port["name"]: ports[port["targetPort"]] for port in find(EVERYTHING, "Service")["spec"]["ports"]}
+    scraped = [served.pop(each["port"]) for each in find(EVERYTHING, "ServiceMonitor")["spec"]["endpoints"]]
+    assert scraped == [split_address(each.metrics_listen)[1] for each in replicas]
+    assert list(served.values()) == [split_address(each.listen)[1] for each in replicas] == [50051, 50052, 50053]
 
 
 def test_selectors_find_the_servers_and_not_redis():

@@ -26,6 +26,8 @@ gpus: 0
 # Per pod, as both request and limit. The server sizes its workers by the limit.
 cpus: 4
 memory: 4Gi
+# Servers in each pod, on the ports from 50051 up. They split its cores and share its GPUs; see docs/deployment.md.
+replicasPerPod: 1
 
 # How long streams have to move off a pod that is stopping.
 drainSeconds: 15

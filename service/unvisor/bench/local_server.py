@@ -21,8 +21,8 @@ _INHERITED = ("UNVISOR_LANDMARK_DIR", "UNVISOR_TRACEBACK")
 
 @dataclass(frozen=True)
 class LocalServer:
-    address: str
-    metrics_address: str
+    address: str  # those of several replicas are joined by commas
+    metrics_address: str  # likewise
     pid: int
     ready_seconds: float
     operator_link: str  # empty without a console
@@ -38,7 +38,7 @@ def local_server(**settings: object) -> Iterator[LocalServer]:
         command = [sys.executable, "-P", "-m", "unvisor", "serve", *flags]
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment)
         try:
-            yield _once_ready(process, Path(log.name))
+            yield _once_ready(process, Path(log.name), int(str(settings.get("replicas") or 1)))
         finally:
             stop(process)
 
@@ -52,16 +52,16 @@ def stop(process: subprocess.Popen[bytes]) -> None:
         process.wait()
 
 
-def _once_ready(process: subprocess.Popen[bytes], log: Path) -> LocalServer:
+def _once_ready(process: subprocess.Popen[bytes], log: Path, replicas: int) -> LocalServer:
     began = time.monotonic()
     while (waited := time.monotonic() - began) < _START_SECONDS:
         exited = process.poll() is not None
         lines = log.read_text(errors="replace").split("\n")[:-1]
-        for entry in (json.loads(line) for line in lines if line.startswith("{")):
-            if entry["message"] == "Listening.":
-                addresses = (f"127.0.0.1:{entry[name]}" for name in ("port", "metrics_port"))
-                link = next((line.split()[-1] for line in lines if "operator#" in line), "")
-                return LocalServer(next(addresses), next(addresses), process.pid, waited, link)
+        entries = (json.loads(line) for line in lines if line.startswith("{"))
+        if len(ready := [entry for entry in entries if entry["message"] == "Listening."]) == replicas:
+            addresses = (",".join(f"127.0.0.1:{each[name]}" for each in ready) for name in ("port", "metrics_port"))
+            link = next((line.split()[-1] for line in lines if "operator#" in line), "")
+            return LocalServer(next(addresses), next(addresses), process.pid, waited, link)
         if exited:
             cause = lines[-1].removeprefix("unvisor: ") if lines else f"exit status {process.returncode}"
             raise InputError(f"The server did not start: {cause}")

@@ -36,17 +36,18 @@ def reported_usage(metrics_address: str) -> Usage:
     )
 
 
-def scrape(metrics_address: str) -> dict[str, float]:
-    """Each metric, summed over its labels, once the workers have reported all that they have done."""
+def scrape(metrics_addresses: str) -> dict[str, float]:
+    """Each metric, summed over its labels and the replicas, once the workers have reported all that they have done."""
     time.sleep(REPORT_SECONDS * 1.1)
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    try:
-        with direct.open(f"http://{metrics_address}/metrics", timeout=30) as reply:
-            text = reply.read().decode()
-    except OSError as error:
-        raise InputError(f"Cannot read metrics from {metrics_address}: {error}") from error
     totals: dict[str, float] = defaultdict(float)
-    for family in text_string_to_metric_families(text):
-        for sample in family.samples:
-            totals[sample.name] += sample.value
+    for address in map(str.strip, metrics_addresses.split(",")):
+        try:
+            with direct.open(f"http://{address}/metrics", timeout=30) as reply:
+                text = reply.read().decode()
+        except OSError as error:
+            raise InputError(f"Cannot read metrics from {address}: {error}") from error
+        for family in text_string_to_metric_families(text):
+            for sample in family.samples:
+                totals[sample.name] += sample.value
     return totals

@@ -47,10 +47,13 @@ def bench(
     model: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Without --server: as for serve.")] = None,
     device: Annotated[str | None, typer.Option(help="Without --server: as for serve.")] = None,
     workers: Annotated[int | None, typer.Option(help="Without --server: as for serve.")] = None,
+    replicas: Annotated[int | None, typer.Option(help="Without --server: as for serve.")] = None,
 ) -> None:
     """Offer live streams on a fixed schedule to a server of its own, or to --server, and report what it holds."""
-    if connection.server and (model or device or workers):
-        raise InputError("--model, --device and --workers set up the command's own server. Leave out --server.")
+    if connection.server and (model or device or workers or replicas):
+        raise InputError(
+            "--model, --device, --workers and --replicas set up the command's own server. Leave out --server."
+        )
     if unmask and (weights or head or wide):
         raise InputError("--unmask sends webcam frames, and gets them back. Leave out --weights, --head and --wide.")
     check_outputs([out / "bench.json", out / "bench.png"])
@@ -62,7 +65,7 @@ def bench(
     with ExitStack() as stack:
         meter: Meter | None = partial(reported_usage, metrics) if metrics else None
         if not connection.server:
-            server = stack.enter_context(local_server(model=model, device=device, workers=workers))
+            server = stack.enter_context(local_server(model=model, device=device, workers=workers, replicas=replicas))
             connection, meter = Connection(server.address), partial(process_usage, server.pid)
         served_by, trials = uvloop.run(_measure(connection, options, head, streams, seconds, meter))
 

@@ -5,11 +5,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-import uvloop
 from pydantic.fields import FieldInfo
 
-from unvisor.logs import configure_logs
-from unvisor.server import Server
+from unvisor import replicas
 from unvisor.settings import Settings, load_settings
 
 
@@ -18,12 +16,7 @@ def serve(config: Path | None = None, **flags: Any) -> None:
 
     Each option can also be a variable (--data-dir is UNVISOR_DATA_DIR) or a key of the TOML file (data_dir).
     """
-    settings = load_settings(config, **flags)
-    configure_logs(settings.log_level)
-    try:
-        uvloop.run(Server(settings).run())
-    except ExceptionGroup as group:  # such as every worker refusing the same model folder
-        raise group.exceptions[0] from None
+    replicas.serve(load_settings(config, **flags))
 
 
 def _option(name: str, kind: Any, meaning: str, metavar: str | None) -> inspect.Parameter:

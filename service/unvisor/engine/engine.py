@@ -227,7 +227,7 @@ class Engine:
         self.model_version = manifest.version
         self.unmask_version = Manifest.read(settings.unmask_model).version
         least_psnr = _least_psnr(manifest) if settings.canary_min_psnr is None else settings.canary_min_psnr
-        cores = hardware.usable_cores()
+        cores = settings.cores or hardware.usable_cores()
         count = settings.workers or hardware.default_workers(cores, len(devices))
         self.gpus = [
             Gpu(device, socket_folder / str(index), math.ceil(count / len(devices)), settings)

@@ -42,6 +42,7 @@ securityContext:
 {{/* The server's settings, as YAML. */}}
 {{- define "unvisor.settings" -}}
 device: {{ if .Values.gpus }}cuda{{ else }}cpu{{ end }}
+replicas: {{ .Values.replicasPerPod }}
 drain_seconds: {{ .Values.drainSeconds }}
 # Clients look the Service up again when a connection is retired, and so find new pods.
 max_connection_seconds: 120

@@ -55,6 +55,10 @@ spec:
           ports:
             - {name: grpc, containerPort: 50051}
             - {name: metrics, containerPort: 9464}
+            {{- range untilStep 1 (int .Values.replicasPerPod) 1 }}
+            - {name: grpc-{{ . }}, containerPort: {{ add 50051 . }}}
+            - {name: metrics-{{ . }}, containerPort: {{ add 9464 . }}}
+            {{- end }}
             {{- if .Values.console.enabled }}
             - {name: console, containerPort: 8443}
             {{- end }}

@@ -12,6 +12,9 @@ spec:
     matchLabels: {{- include "unvisor.selector" . | nindent 6 }}
   endpoints:
     - {port: metrics, interval: 15s}
+    {{- range untilStep 1 (int .Values.replicasPerPod) 1 }}
+    - {port: metrics-{{ . }}, interval: 15s}
+    {{- end }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule

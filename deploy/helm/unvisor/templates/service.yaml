@@ -11,3 +11,7 @@ spec:
   ports:
     - {name: tls-grpc, port: 50051, targetPort: grpc}
     - {name: metrics, port: 9464, targetPort: metrics}
+    {{- range untilStep 1 (int .Values.replicasPerPod) 1 }}
+    - {name: tls-grpc-{{ . }}, port: {{ add 50051 . }}, targetPort: grpc-{{ . }}}
+    - {name: metrics-{{ . }}, port: {{ add 9464 . }}, targetPort: metrics-{{ . }}}
+    {{- end }}
