@@ -1,4 +1,4 @@
-"""Runs every measurement, or those named, on a machine that is doing nothing else: python -m benchmarks"""
+"""Runs the measurements on a machine that is doing nothing else. `python -m benchmarks table` gives the main ones."""
 
 import argparse
 import json
@@ -7,26 +7,27 @@ from pathlib import Path
 
 import uvloop
 
-from benchmarks import compression, formats, front, peers, strain, wearers
+from benchmarks import clients, compression, costs, front, peers, strain, table
 from benchmarks.setting import Setting
 from unvisor.bench import report
 from unvisor.bench.workload import sample_workload
+from unvisor.engine.hardware import torch_devices
 from unvisor_models.backends.manifest import SHIPPED_MODEL, Manifest
 
 MEASUREMENTS = {
     measure.__name__: measure
     for measure in (
-        *(peers.unvisor_capacity, peers.triton_capacity, peers.paper, peers.overload, front.front, front.grpc_alone),
-        *(strain.stall, strain.enrolment, wearers.wearers, formats.formats, formats.clients, strain.memory),
-        compression.compression,
+        *(table.table, costs.formats, clients.clients, compression.compression, front.front, front.grpc_alone),
+        *(peers.unvisor_capacity, peers.triton_capacity, peers.paper, peers.overload),
+        *(strain.stall, strain.enrolment, strain.memory),
     )
 }
+_SLOW = {"memory"}  # runs only when it is named
 
 
-async def measure_all(names: list[str], scale: float, clip: Path | None, out: Path) -> None:
+async def measure_all(names: list[str], setting: Setting, out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
-    setting = Setting(sample_workload(), scale, clip)
-    results = {"machine": report.this_machine(), "model": Manifest.read(SHIPPED_MODEL).version, "scale": scale}
+    results = {"machine": report.this_machine(), "model": Manifest.read(SHIPPED_MODEL).version, "scale": setting.scale}
     for name in names:
         print(f"\n{time.strftime('%X')} {name}\n{report.HEADER}", flush=True)
         results[name] = await MEASUREMENTS[name](setting)
@@ -37,12 +38,21 @@ async def measure_all(names: list[str], scale: float, clip: Path | None, out: Pa
     print(f"\nWrote {out / 'results.json'}")
 
 
-parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(MEASUREMENTS))
-parser.add_argument("--scale", type=float, default=1.0, help="shortens every measurement, to check that they run")
-parser.add_argument("--clip", type=Path, help="a short video of a real face, as one more wearer")
-parser.add_argument("--out", type=Path, default=Path("out/benchmarks"))
-arguments = parser.parse_args()
-if unknown := set(arguments.names) - MEASUREMENTS.keys():
-    parser.error(f"there is no measurement {unknown.pop()}")
-uvloop.run(measure_all(arguments.names or list(MEASUREMENTS), arguments.scale, arguments.clip, arguments.out))
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(MEASUREMENTS))
+    parser.add_argument("--scale", type=float, default=1.0, help="multiplies the length of every measurement")
+    parser.add_argument("--clip", type=Path, help="a short video of a real face, as one more wearer")
+    parser.add_argument("--rehearse-gpu", action="store_true", help="runs the GPU's rows with torch-cpu, to check them")
+    parser.add_argument("--out", type=Path, default=Path("out/benchmarks"))
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - MEASUREMENTS.keys():
+        parser.error(f"there is no measurement {unknown.pop()}")
+    gpu = "torch-cpu" if arguments.rehearse_gpu else "cuda" if torch_devices("auto") else None
+    setting = Setting(sample_workload(), arguments.scale, arguments.clip, gpu)
+    names = arguments.names or [name for name in MEASUREMENTS if name not in _SLOW]
+    uvloop.run(measure_all(names, setting, arguments.out))
+
+
+if __name__ == "__main__":
+    main()

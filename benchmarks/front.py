@@ -1,16 +1,16 @@
-"""The front process on its own: how many frames one interpreter can pass, and what gRPC alone costs."""
+"""The server without its model: how many frames one interpreter can pass, and what gRPC and the codecs alone cost."""
 
 import asyncio
 import subprocess
 import sys
 import time
-from dataclasses import asdict
 from functools import partial
 from itertools import repeat
 
 import psutil
 
-from benchmarks.setting import USER, WORKERS, Setting
+from benchmarks.costs import CORES, LIGHT_STREAMS, steady_cost
+from benchmarks.setting import FPS, NO_ADMISSION, USER, WORKERS, Setting
 from unvisor_client import AsyncClient, Frame
 from unvisor_models.media.codecs import encode_jpeg
 
@@ -29,7 +29,7 @@ async def front(setting: Setting) -> dict:
             return loop.user_time + loop.system_time, sum(process.cpu_times()[:2])
 
         async def faces(stream) -> int:
-            return sum([bool(answer.image) async for answer in stream.restore(repeat(frame, setting.count(300)))])
+            return sum([bool(answer.image) async for answer in stream.restore(repeat(frame, setting.count(150)))])
 
         before, began = cpu_seconds(), time.monotonic()
         count = sum(await asyncio.gather(*map(faces, streams)))
@@ -39,11 +39,34 @@ async def front(setting: Setting) -> dict:
 
 
 async def grpc_alone(setting: Setting) -> dict:
-    face_bytes = len(encode_jpeg(setting.workload.recording.truth[0]))
-    command = [sys.executable, "-m", "benchmarks.echo_server", str(face_bytes)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
+    return await _echo_cost(setting, 5 * WORKERS, FPS)
+
+
+async def gpu_host(setting: Setting) -> dict:
+    """All of a server's processes but the device's own, beside a server that only decodes and encodes."""
+    streams, fps = (4 * LIGHT_STREAMS, FPS) if setting.gpu == "cuda" else (LIGHT_STREAMS, FPS / 2)
+    device = setting.gpu or "torch-cpu"
+    async with setting.unvisor(device=device, cores=CORES, capacity_fps=NO_ADMISSION) as (server, client):
+        parent = psutil.Process(server.pid)
+        host = [parent, *(each for each in parent.children() if "unvisor.engine.gpu" not in each.cmdline())]
+        link = partial(client.stream, USER)
+        cost = await steady_cost(setting, link, partial(_cpu_seconds, *host), setting.workload.frames, streams, fps)
+    return {"device": device, "host": cost, "grpc_and_codecs": await _echo_cost(setting, streams, fps, "--codecs")}
+
+
+async def _echo_cost(setting: Setting, streams: int, fps: float, *flags: str) -> dict:
+    command = [sys.executable, "-m", "benchmarks.echo_server", *flags]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
         try:
+            with server.stdin:
+                server.stdin.write(encode_jpeg(setting.workload.recording.truth[0]))
             async with AsyncClient(f"127.0.0.1:{int(server.stdout.readline())}") as client:
-                return asdict(await setting.trial(partial(client.stream, USER), server.pid, 5 * WORKERS, seconds=10))
+                link, meter = partial(client.stream, USER), partial(_cpu_seconds, psutil.Process(server.pid))
+                return await steady_cost(setting, link, meter, setting.workload.frames, streams, fps)
         finally:
             server.kill()
+
+
+def _cpu_seconds(*processes: psutil.Process) -> float:
+    """From each process's own clock, since the ticks that psutil reads are too coarse for a light load."""
+    return sum(time.clock_gettime((~process.pid << 3) | 2) for process in processes)  # as clock_getcpuclockid(3)

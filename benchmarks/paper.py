@@ -1,15 +1,18 @@
-"""The paper's network in eager PyTorch. Its weights are random, which changes nothing about its speed."""
+"""The paper's network. Its weights are random, which changes nothing about its speed."""
 
 import ctypes
 import time
-from collections.abc import Sequence
+import timeit
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
 import torch
 
+from unvisor_models.backends.onnx_export import to_onnx
+from unvisor_models.backends.onnx_runner import onnxruntime  # with its telemetry off
 from unvisor_models.face.state import Camera
-from unvisor_models.fic.networks import BOXES, FACE_SIZE, FicNet
+from unvisor_models.fic.networks import BOXES, FACE_SIZE, GLOBAL, FicNet
 from unvisor_models.inputs.observation import Observation
 from unvisor_models.render.face import Face
 
@@ -32,6 +35,17 @@ class PaperModel:
     def warm(self) -> None:
         """Runs the network alone."""
         self.network(*self._noise)
+
+    def in_onnx(self) -> Callable[[], object]:
+        """Like `warm`, in ONNX Runtime. Each of the four parts runs on noise, so pasting them together is free."""
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.add_session_config_entry("session.set_denormal_as_zero", "1")
+        sessions = [
+            (onnxruntime.InferenceSession(to_onnx(self.network.parts[name], noise), options), noise.numpy())
+            for name, noise in zip([GLOBAL, *BOXES], self._noise, strict=True)
+        ]
+        return lambda: [session.run(None, {"input": noise}) for session, noise in sessions]
 
     def open(self, reference) -> torch.Tensor:
         return self._tensor(cv2.resize(reference.image, (FACE_SIZE, FACE_SIZE), interpolation=cv2.INTER_AREA))
@@ -60,11 +74,13 @@ def _keep_freed_memory() -> None:
     glibc.mallopt(mmap_threshold, 32 << 20)
 
 
-def network_cpu_ms(layout: str, runs: int) -> float:
-    """The fastest run of the network alone, on one thread."""
-    model, times = PaperModel(1, layout), []
-    for _ in range(runs):
-        began = time.thread_time()
-        model.warm()
-        times.append(1000 * (time.thread_time() - began))
-    return min(times)
+def paper_cpu_ms(runs: int) -> dict:
+    """The fastest run of the network alone, on one thread: in eager PyTorch's better layout, and in ONNX Runtime."""
+    models = {layout: PaperModel(1, layout) for layout in LAYOUTS}
+    eager = {layout: _fastest_ms(model.warm, runs) for layout, model in models.items()}
+    layout = min(eager, key=eager.__getitem__)
+    return {"eager": eager[layout], "layout": layout, "onnx": _fastest_ms(models["channels_first"].in_onnx(), runs)}
+
+
+def _fastest_ms(run: Callable[[], object], runs: int) -> float:
+    return 1000 * min(timeit.repeat(run, timer=time.thread_time, repeat=runs, number=1))

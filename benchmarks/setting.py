@@ -25,6 +25,7 @@ class Setting:
     workload: Workload
     scale: float  # of every duration and count; below 1 only to check that the benchmarks run
     clip: Path | None
+    gpu: str | None  # the device for the rows that need one
     curves: dict[str, list[Trial]] = field(default_factory=dict)
 
     def count(self, full: int) -> int:
@@ -33,8 +34,8 @@ class Setting:
     @asynccontextmanager
     async def unvisor(self, **settings: object) -> AsyncIterator[tuple[LocalServer, AsyncClient]]:
         """A fresh server, with its default settings but for those given, and one user."""
-        with local_server(device="cpu", **settings) as server:
-            async with AsyncClient(server.address) as client:
+        with local_server(**{"device": "cpu"} | settings) as server:
+            async with AsyncClient(server.address.split(",")) as client:
                 await client.enroll(USER, self.workload.photo)
                 yield server, client
 

@@ -30,7 +30,7 @@ async def stall(setting: Setting) -> dict:
         stall_proxy(int(server.address.rpartition(":")[2])) as proxy,
         AsyncClient(proxy.address) as client,
     ):
-        for direction in DIRECTIONS * setting.count(2):
+        for direction in DIRECTIONS * setting.count(1):
             links = await open_links(partial(client.stream, USER), 2 * WORKERS)
             began, frames = time.monotonic(), setting.workload.frames
             offers = [offer([link], frames, FPS, began + n / 100, _STALL_SECONDS + 2) for n, link in enumerate(links)]
@@ -62,7 +62,7 @@ async def enrolment(setting: Setting) -> dict:
         await enrol(setting.count(7))
         result = {"ready_seconds": ready, "photo_bytes": len(photo), "enrol_seconds": statistics.median(seconds)}
         streams = max(int(0.9 * (await client.info()).capacity_fps / FPS), 1)
-        live = partial(setting.trial, partial(client.stream, USER), server.pid, streams, seconds=10)
+        live = partial(setting.trial, partial(client.stream, USER), server.pid, streams, seconds=6)
         result["quiet"] = asdict(await live())
         seconds.clear()
         burst = asyncio.gather(*(enrol(1_000_000) for _ in range(4)))

@@ -182,14 +182,23 @@ def _schedule(streams: int, fps: float, seconds: float, seed: int) -> Iterator[t
         yield from ((at, stream, number) for stream, at in enumerate(times) if at < seconds)
 
 
-async def find_limit(trial: Callable[[int], Awaitable[Trial]], first: int = 1) -> list[Trial]:
-    """Doubles the streams until a trial fails, and then bisects. Returns the trials, fewest streams first."""
+async def find_limit(
+    trial: Callable[[int], Awaitable[Trial]],
+    first: int = 1,
+    holds: Callable[[Trial], bool] = lambda trial: trial.held,
+    growth: float = 2,
+    within: float = 0,
+) -> list[Trial]:
+    """Adds streams until a trial fails, and then bisects to `within` a share. Returns the trials, fewest first."""
     trials: list[Trial] = []
     held, failed, streams = 0, None, first
-    while streams > held:
+    while streams > held and not (failed and failed - held <= within * failed):
         trials.append(await trial(streams))
-        held, failed = (streams, failed) if trials[-1].held else (held, streams)
-        streams = 2 * held if failed is None else (held + failed) // 2
+        held, failed = (streams, failed) if holds(trials[-1]) else (held, streams)
+        if failed is None:
+            streams = math.ceil(growth * held)
+        else:
+            streams = (held + failed) // 2 if held else math.floor(failed / growth)
     return sorted(trials, key=lambda each: each.streams)
 
 

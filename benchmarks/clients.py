@@ -1,60 +1,17 @@
-"""The cost of other inputs and outputs, of the two clients, and of `unvisor stream`."""
+"""The cost of the two clients, and of `unvisor stream`."""
 
 import resource
 import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import asdict
-from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
-import cv2
-import numpy as np
-
-from benchmarks.setting import FPS, NO_ADMISSION, USER, WORKERS, Setting
-from unvisor.bench.workload import WEIGHT_SET, weight_frames, with_moving_head
+from benchmarks.setting import FPS, USER, Setting
 from unvisor_client import Client, Frame
 from unvisor_models.face.state import Camera
-from unvisor_models.media.codecs import encode_jpeg
 from unvisor_models.media.writer import write_frames
-
-
-async def formats(setting: Setting) -> dict:
-    patches = setting.workload.recording.patches
-    pairs = [{"eyes": encode_jpeg(_both_eyes(frame)), "mouth": encode_jpeg(frame[Camera.MOUTH])} for frame in patches]
-    raw = [{camera.value: patch for camera, patch in frame.items()} for frame in patches]
-    weights, talking = {"weight_set": WEIGHT_SET}, weight_frames()
-    turning = with_moving_head(talking)
-    cases = {
-        "jpeg": ({}, None),
-        "rgb": ({"encoding": "rgb"}, None),
-        "i420": ({"encoding": "i420"}, None),
-        "png": ({"encoding": "png"}, None),
-        "jpeg_512": ({"size": 512}, None),
-        "rgb_512": ({"size": 512, "encoding": "rgb"}, None),
-        "raw_patches": ({}, raw),
-        "eyes_800x400": ({"rig": "bigscreen-beyond-2e"}, pairs),
-        "head": ({}, with_moving_head(setting.workload.frames)),
-        "weights": (weights, talking),
-        "weights_head": (weights, turning),
-        "h264_512": ({"size": 512, "encoding": "h264"}, None),
-        "rgba_512_head": (weights | {"size": 512, "encoding": "rgba"}, turning),
-        "h264_360p_head": (weights | {"framing": "wide", "encoding": "h264"}, turning),
-        "h264_720p_head": (weights | {"framing": "wide", "size": 720, "encoding": "h264"}, turning),
-    }
-    async with setting.unvisor(capacity_fps=NO_ADMISSION) as (server, client):
-        return {
-            name: asdict(
-                await setting.trial(partial(client.stream, USER, **options), server.pid, 2 * WORKERS, 4, FPS, frames)
-            )
-            for name, (options, frames) in cases.items()
-        }
-
-
-def _both_eyes(frame: dict[Camera, np.ndarray]) -> np.ndarray:
-    return cv2.resize(np.hstack([frame[Camera.LEFT], frame[Camera.RIGHT]]), (800, 400))
 
 
 async def clients(setting: Setting) -> dict:
