@@ -2,8 +2,9 @@
 
 import asyncio
 from contextlib import suppress
+from datetime import timedelta
 
-from store.samples import enrol, reference, same
+from store.samples import at, enrol, reference, same, users
 
 from unvisor.store import Watcher
 
@@ -47,6 +48,26 @@ async def test_an_outage_disturbs_no_stream_and_hides_no_deletion(redis_place, r
         await watcher.upkeep()
         assert watcher.store_up
         assert await changes_after_poll(watcher, changes) == [None]
+
+
+async def test_a_start_leaves_a_backlog_of_expired_users_hidden_and_erases_it_without_a_pause(place, monkeypatch):
+    monkeypatch.setattr("unvisor.store.watcher._ERASING_SECONDS", 0)
+    store = place.open(enrolment_lifetime_days=1)
+    at(store, 1000).expire()
+    for number in range(5):
+        enrol(at(store, 1000), f"user {number}")
+        at(store, 1000).invitations.create("acme", f"guest {number}", timedelta(days=1), may_delete=False, actor="test")
+    watcher = Watcher(store, upkeep_seconds=3600)
+    await watcher.upkeep()
+    assert (watcher.enrolments, users(store)) == (4, [])
+
+    running = asyncio.create_task(watcher.run())
+    async with asyncio.timeout(60):
+        while watcher.enrolments or store.backend.page_invitations("acme", "", 1):
+            await asyncio.sleep(0.01)
+    running.cancel()
+    with suppress(asyncio.CancelledError):
+        await running
 
 
 async def test_upkeep_notices_a_wrong_key_and_its_cure(place, key_file):

@@ -92,10 +92,12 @@ class Invitations:
             self._audit.record("revoke", actor, tenant=tenant, user=user)
         return erased
 
-    def expire(self) -> None:
+    def expire(self, enough: Callable[[], bool] = lambda: False) -> None:
+        """As `Store.expire`."""
         now = self._clock()
         for address in self._backend.expired_invitations(now):
-            self._backend.erase_invitation(address, now)
+            if self._backend.erase_invitation(address, now) and enough():
+                break
 
     def _open(self, row: InvitationRow | None) -> Invitation | None:
         if row is None or row.expires <= self._clock():

@@ -197,13 +197,18 @@ class Store:
         """Raise WrongKey unless every record can be opened, or StoreUnavailable if that cannot be told."""
         self.keyring.require(self.backend.rows_by_key())
 
-    def expire(self) -> int:
-        """Erase the enrolments that have outlived their lifetime, which reads already hide. Returns how many."""
+    def expire(self, enough: Callable[[], bool] = lambda: False) -> int:
+        """Erase the enrolments that have outlived their lifetime, which reads already hide. Returns how many.
+
+        `enough` is asked after each, and may leave the rest for another call.
+        """
         erased = 0
         for row in self.rows(self._expiry.expired_up_to(), after=self._expiry.spared_up_to(), faces=False):
             if self.backend.erase(row.address, row.revision, expired=True):
                 self.audit.record("expire", "unvisor", tenant=row.tenant, user=row.user, revision=row.revision)
                 erased += 1
+                if enough():
+                    break
         if erased:
             log.info("Erased %d enrolments that had outlived enrolment_lifetime_days.", erased)
         return erased

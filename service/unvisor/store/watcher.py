@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,6 +10,9 @@ from dataclasses import dataclass
 from unvisor.store.errors import NotEnrolled, StoreError, WrongKey
 from unvisor.store.records import Enrolment
 from unvisor.store.store import Store
+
+# Erasing a backlog goes in turns, so that neither starting nor stopping waits for it.
+_ERASING_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +35,7 @@ class Watcher:
         self._watches: set[Watch] = set()
         self._woken = asyncio.Event()
         self._cautions: set[str] = set()
+        self._behind = False  # whether the last upkeep left something expired unerased
         self.store_up = True
         self.key_problem: str | None = None  # why this replica cannot open the store's records
         self.enrolments = 0
@@ -56,10 +61,11 @@ class Watcher:
         """Until cancelled. While the store is down nobody is called, so streams go on as they are."""
         await asyncio.gather(self._keep_polling(), self._keep_up())
 
-    async def upkeep(self) -> None:
+    async def upkeep(self, erasing_seconds: float = 0.0) -> None:
         """Check the keys, expire and scrub. Await it once before reporting ready."""
+        self._behind = False
         try:
-            await asyncio.to_thread(self._tidy)
+            await asyncio.to_thread(self._tidy, erasing_seconds)
         except WrongKey as error:
             self.key_problem = str(error)
         except StoreError as error:
@@ -97,11 +103,17 @@ class Watcher:
             # Scheduled, so that one stream's failure cannot stop the watch over the others.
             asyncio.get_running_loop().call_soon(watch.on_change, enrolment)
 
-    def _tidy(self) -> None:
+    def _tidy(self, erasing_seconds: float) -> None:
         self._store.check()
         self.key_problem = None
-        self._store.expire()
-        self._store.invitations.expire()
+        until = time.monotonic() + erasing_seconds
+
+        def enough() -> bool:
+            self._behind = time.monotonic() >= until
+            return self._behind
+
+        self._store.expire(enough)
+        self._store.invitations.expire(enough)
         self.enrolments = self._store.count()
         self.scrubbed = self._store.backend.scrub()
         cautions = set(self._store.backend.cautions())
@@ -119,5 +131,6 @@ class Watcher:
 
     async def _keep_up(self) -> None:
         while True:
-            await self.upkeep()
-            await asyncio.sleep(self._upkeep_seconds)
+            await self.upkeep(_ERASING_SECONDS)
+            if not (self._behind and self.store_up):
+                await asyncio.sleep(self._upkeep_seconds)
