@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from unvisor import __version__
+from unvisor.cli.process import tune_process
 
 # name: ("module:function" or "module:a typer.Typer of subcommands", its line in `unvisor --help`)
 COMMANDS: dict[str, tuple[str, str]] = {
@@ -42,6 +43,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         arguments = sys.argv[1:]
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that files are closed and children stopped
         sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # a user id is any text
+        if arguments[:1] != ["serve"]:
+            tune_process()
     arguments = list(arguments) or ["--help"]
     try:
         return _app(arguments[0])(arguments, prog_name="unvisor", standalone_mode=False) or 0
