@@ -10,8 +10,9 @@ from recorders import UNEVEN_TIMES, beep_start, frame_times, greys, record
 
 from unvisor_models.errors import InputError
 from unvisor_models.media.codecs import encode_png
+from unvisor_models.media.samples import Samples
 from unvisor_models.media.timeline import Timeline
-from unvisor_models.media.video import frame_count, frame_rate, read_frames, read_timed_frames, sample_upload
+from unvisor_models.media.video import frame_count, frame_rate, read_frames, read_timed_frames
 from unvisor_models.media.writer import write_frames
 
 
@@ -72,7 +73,7 @@ def test_a_display_matrix_turns_and_mirrors_the_picture(tmp_path, degrees, mirro
     upright[:16, :16] = 255
     stored = np.ascontiguousarray(np.rot90(upright[:, ::-1] if mirrored else upright, -degrees // 90))
     video = record(tmp_path / "phone.mov", [stored] * 2, prepare=lambda s: s.set_display_rotation(degrees, mirrored))
-    for frame in (*read_frames(video), *sample_upload(video.read_bytes(), 2)):
+    for frame in (*read_frames(video), *Samples(video.read_bytes(), 2)):
         assert np.abs(frame.astype(int) - upright).mean() < 3
     assert np.abs(next(read_timed_frames(video, grey=True)).rgb.astype(int) - upright[..., 0]).mean() < 3
 
@@ -80,7 +81,12 @@ def test_a_display_matrix_turns_and_mirrors_the_picture(tmp_path, degrees, mirro
 @pytest.mark.parametrize(("codec", "pixels"), [("h264", "yuv420p"), ("mjpeg", "yuvj422p"), ("ffv1", "yuv420p10le")])
 def test_grey_frames_have_the_full_range(tmp_path, codec, pixels):
     frames = greys([0, 90, 255], (32, 50))
-    video = record(tmp_path / "eye.mkv", frames, codec=codec, prepare=lambda stream: setattr(stream, "pix_fmt", pixels))
+    video = record(
+        tmp_path / "eye.mkv",
+        frames,
+        codec=codec,
+        prepare=lambda stream: setattr(stream.codec_context, "pix_fmt", pixels),
+    )
     shown = np.array([grey for _, grey in read_timed_frames(video, grey=True)], int)
     assert np.abs(shown - np.array(frames)[..., 0]).max() <= 2
 
@@ -103,7 +109,7 @@ def test_a_pixel_shape_cannot_carry_an_upload_over_the_limit(tmp_path):
 
     upload = record(tmp_path / "wide.mp4", greys([99]), prepare=prepare).read_bytes()
     with pytest.raises(InputError, match="960x32"):
-        list(sample_upload(upload, 1, max_pixels=10_000))
+        list(Samples(upload, 1, max_pixels=10_000))
 
 
 def hlg(nits):
@@ -130,7 +136,7 @@ def test_skin_in_hdr_has_the_colour_that_it_has_in_a_photo(tmp_path, signal, tra
         codec.pix_fmt, codec.color_trc, codec.color_primaries = "gbrp10le", transfer, ColorPrimaries.BT2020
 
     video = record(tmp_path / "hdr.mkv", [frame], codec="ffv1", prepare=prepare)
-    assert np.abs(next(sample_upload(video.read_bytes(), 1)) - skin).max() <= 5
+    assert np.abs(next(iter(Samples(video.read_bytes(), 1))) - skin).max() <= 5
 
 
 @pytest.mark.parametrize(("pixel_format", "bits"), [("gray10le", 10), ("gray16le", 10), ("gray16le", 16)])
@@ -152,7 +158,7 @@ def test_frames_keep_their_times_whatever_rate_is_declared(tmp_path, name, codec
     assert frame_rate(video) == pytest.approx(30, abs=0.3)
     assert [frame.time for frame in read_timed_frames(video)] == pytest.approx(UNEVEN_TIMES, abs=0.001)
     assert levels_of(read_frames(video)) == pytest.approx(np.repeat(levels, [1, 1, 1, 1, 2, 12, 1, 1]), abs=3)
-    assert levels_of(sample_upload(video.read_bytes(), 4)) == pytest.approx(levels[::2], abs=3)
+    assert levels_of(Samples(video.read_bytes(), 4)) == pytest.approx(levels[::2], abs=3)
 
 
 @pytest.mark.parametrize(
@@ -185,7 +191,7 @@ def test_a_title_and_a_name_need_not_be_utf8(tmp_path):
     video = tmp_path / os.fsdecode(b"caf\xe9 %d.mkv")
     video.write_bytes(data)
     write(video.with_suffix(".mp4"), [50])
-    frames = *read_frames(video), *sample_upload(data, 1), *read_frames(video.with_suffix(".mp4"))
+    frames = *read_frames(video), *Samples(data, 1), *read_frames(video.with_suffix(".mp4"))
     assert levels_of(frames) == pytest.approx([50] * 3, abs=2)
 
 
@@ -221,15 +227,26 @@ def test_sound_stays_in_step(tmp_path, name, codec, sound, delay):
 
 def test_an_upload_is_sampled_along_its_length(tmp_path):
     write(tmp_path / "ramp.mp4", range(0, 240, 4))
-    sampled = levels_of(sample_upload((tmp_path / "ramp.mp4").read_bytes(), 4))
+    sampled = levels_of(Samples((tmp_path / "ramp.mp4").read_bytes(), 4))
     assert sampled == pytest.approx([0, 60, 120, 180], abs=3)
+
+
+@pytest.mark.parametrize("held", [0, 3, 10])
+def test_samples_come_again_alike_whether_or_not_they_were_held(tmp_path, monkeypatch, held):
+    with write_frames(tmp_path / "ramp.mp4", 30) as append:
+        for level in range(0, 240, 8):
+            append(np.full((128, 128), level, np.uint8))
+    monkeypatch.setattr("unvisor_models.media.samples._HELD_BYTES", held * 128 * 128 * 1.5)
+    samples = Samples((tmp_path / "ramp.mp4").read_bytes(), 10)
+    first = np.array(list(samples))
+    assert np.array_equal(list(samples.again([9, 0, 4, 8])), first[[0, 4, 8, 9]])
 
 
 def test_an_upload_cannot_name_other_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write(tmp_path / "private.mp4", [0])
     with pytest.raises(InputError, match="not a photo or a video"):
-        list(sample_upload(b"ffconcat version 1.0\nfile private.mp4\n", 4))
+        list(Samples(b"ffconcat version 1.0\nfile private.mp4\n", 4))
 
 
 def test_bad_sources_and_outputs_are_named(tmp_path):

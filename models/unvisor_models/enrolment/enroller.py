@@ -22,7 +22,7 @@ from unvisor_models.errors import InputError
 from unvisor_models.face import portrait
 from unvisor_models.face.landmarks import Landmarker, transform
 from unvisor_models.media.photos import MAX_PHOTO_PIXELS, NotAPhoto, decode_with_profile, to_srgb
-from unvisor_models.media.video import sample_upload
+from unvisor_models.media.samples import Samples
 
 _CLIP_SAMPLES = 100
 _SHARP_ENOUGH = 0.85  # of the neutral frame's sharpness; below it a frame has motion blur
@@ -89,17 +89,17 @@ class Enroller:
     def _from_clip(self, upload: bytes, mirrored: bool) -> Offer:
         """The first pass keeps only landmarks, and the second crops the few frames that they pick."""
 
-        def frames(only: list[int] | None = None) -> Iterator[np.ndarray]:
-            sampled = sample_upload(upload, _CLIP_SAMPLES, self._max_pixels, only)
-            return (cv2.flip(rgb, 1) if mirrored else rgb for rgb in sampled)
+        def unmirrored(frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+            return (cv2.flip(rgb, 1) if mirrored else rgb for rgb in frames)
 
-        seen = list(survey.in_clip(frames(), self._landmarker))
+        samples = Samples(upload, _CLIP_SAMPLES, self._max_pixels)
+        seen = list(survey.in_clip(unmirrored(samples), self._landmarker))
         if refusal := _refusal([found.verdict for found in seen]):
             return Offer(refusal)
         keepers = _keepers(seen)
         pictures = {
             index: self._picture(rgb, seen[index], may_be_neutral=index == keepers[0])
-            for index, rgb in zip(sorted(keepers), frames(keepers), strict=True)
+            for index, rgb in zip(sorted(keepers), unmirrored(samples.again(keepers)), strict=True)
         }
         return Offer(seen[keepers[0]].verdict, tuple(pictures[index] for index in keepers))
 

@@ -30,10 +30,10 @@ def upright_box(known: np.ndarray) -> Box:
     top, bottom, left, right = 0, SCENE_BOX.height, 0, SCENE_BOX.width
     while top < bottom - 1 and left < right - 1:
         box = unknown[top:bottom, left:right]
-        shares = [side.mean() for side in (box[0], box[-1], box[:, 0], box[:, -1])]
+        shares = [np.count_nonzero(side) / len(side) for side in (box[0], box[-1], box[:, 0], box[:, -1])]
         if not any(shares):
             break
-        worst = int(np.argmax(shares))
+        worst = shares.index(max(shares))
         top, bottom, left, right = top + (worst == 0), bottom - (worst == 1), left + (worst == 2), right - (worst == 3)
     return Box(SCENE_BOX.left + left, SCENE_BOX.top + top, right - left, bottom - top)
 

@@ -4,7 +4,7 @@ import io
 import math
 import re
 import statistics
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice, repeat
 from pathlib import Path
@@ -43,8 +43,6 @@ DEFAULT_FRAME_RATE = 30.0
 
 # An upload is never a playlist or a script that would make FFmpeg open other files or addresses.
 _UPLOAD_OPTIONS = {"format_whitelist": "mov,matroska,avi,flv,mpeg,mpegts,asf,gif", "protocol_whitelist": "none"}
-_UPLOAD_FRAME_BUDGET = 600
-_UPLOAD_PIXEL_BUDGET = 120 * 3840 * 2160
 _WORTH_THREADS = 1280 * 720  # pixels. For fewer, waking the decoder's threads costs more than they save
 _RATE_PACKETS = 300  # from the start of a video, to measure its frame rate by
 # Before version 19, PyAV refuses a file whose title is not UTF-8 unless it is told otherwise.
@@ -66,8 +64,9 @@ def read_timed_frames(source: Path | str, grey: bool = False) -> Iterator[TimedF
         return
     with open_video(source) as (container, stream):
         timeline, display = Timeline(container), Display(stream, MAX_PHOTO_PIXELS, grey)
-        if stream.width * stream.height < _WORTH_THREADS:
-            stream.codec_context.thread_count = 1
+        decoder = stream.codec_context
+        if decoder.width * decoder.height < _WORTH_THREADS:
+            decoder.thread_count = 1
         for frame in container.decode(stream):
             stamp = frame.best_effort_timestamp
             time = timeline.place(None if stamp is None else stamp * float(stream.time_base or 0), step)
@@ -109,28 +108,6 @@ def frame_count(source: Path | str) -> int | None:
         return len(image_files(source))
     with open_video(source) as (_, stream):
         return stream.frames or None
-
-
-def sample_upload(
-    upload: bytes, count: int, max_pixels: int = MAX_PHOTO_PIXELS, only: Collection[int] | None = None
-) -> Iterator[np.ndarray]:
-    """Up to `count` frames, spread over as much of a video's start as can be decoded in a moment.
-
-    `only` picks some of those by their places, for a second pass.
-    """
-    with open_video(upload, max_pixels) as (container, stream):
-        decoder = stream.codec_context
-        affordable = min(_UPLOAD_PIXEL_BUDGET // max(decoder.width * decoder.height, 1), _UPLOAD_FRAME_BUDGET)
-        length = sum(packet.size > 0 for packet in islice(container.demux(stream), affordable))
-    step = max(math.ceil(length / count), 1)
-    wanted = set(range(0, length, step)) if only is None else {place * step for place in only}
-    with open_video(upload, max_pixels) as (container, stream):
-        display, pixels = Display(stream, max_pixels), 0
-        for index, frame in enumerate(islice(container.decode(stream), max(wanted, default=0) + 1)):
-            if index in wanted:
-                yield display.show(frame)
-            if (pixels := pixels + frame.width * frame.height) > _UPLOAD_PIXEL_BUDGET:
-                return
 
 
 def is_stills(source: Path) -> bool:
