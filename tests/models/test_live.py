@@ -92,11 +92,12 @@ def test_onnx_runtime_matches_pytorch(reference, recording):
     from unvisor_models.catalogue.networks import load_networks
 
     runner = OnnxRunner(SHIPPED_MODEL)
-    model = LiveModel(runner=(spy := Mock(wraps=runner)))
+    runner.run = spy = Mock(wraps=runner.run)
+    model = LiveModel(runner=runner)
     play(model, model.open(reference), recording.patches[:20])
     for name, network in load_networks(SHIPPED_MODEL).items():
         # Real rows, since int8 scales suit no others.
-        batch = np.array([row for call in spy.run_all.call_args_list for row in call.args[0].get(name, ())], "f")
+        batch = np.array([row for call in spy.call_args_list if call.args[0] == name for row in call.args[1]], "f")
         wanted = network(torch.from_numpy(batch)).detach().numpy()
         error = np.abs(runner.run(name, batch) - wanted)
         # A few of the errors that an aligner expects of itself, at the edge of its view, are beyond its int8 scale.

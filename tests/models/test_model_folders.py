@@ -38,11 +38,12 @@ def test_a_live_folder_of_format_1_runs_on_its_own_networks(reference, recording
 
 def test_a_live_folder_of_format_1_loads_in_pytorch_and_passes_the_probes():
     pytest.importorskip("torch")
-    from unvisor_models.backends.cuda import TorchRunner
+    from unvisor_models.backends.cuda import TorchDevice
+    from unvisor_models.backends.device_runner import DeviceRunner
     from unvisor_models.catalogue.networks import load_networks
 
     for folder in (FORMAT_1 / "live", SHIPPED_MODEL):
-        for runner in (OnnxRunner(folder), TorchRunner(folder, load_networks(folder), "cpu", (2,), streams=1)):
+        for runner in (OnnxRunner(folder), DeviceRunner(TorchDevice(load_networks(folder), "cpu", 1).client())):
             assert all(probe.is_sound(runner, *network) for network in Manifest.read(folder).networks.items())
 
 

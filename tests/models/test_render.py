@@ -1,11 +1,14 @@
 """The renderer: warps, the wearer's own views, learned teeth, and the same code on NumPy and PyTorch."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
 
+from unvisor_models.backends.batching import draw_together
+from unvisor_models.backends.steps import Kept
 from unvisor_models.enrolment.reference import Expression, View
 from unvisor_models.face.eye_shape import natural_eye, pose_eye
 from unvisor_models.face.features import EYE, IRIS, LOWER_LIP_MIDDLE, MOUTH, UPPER_LIP_MIDDLE, lid_gap, lip_gap
@@ -17,12 +20,9 @@ from unvisor_models.live.model import LiveModel
 from unvisor_models.render import eye_views, mouth_views
 from unvisor_models.render.appearance import Appearance
 from unvisor_models.render.blending import on_face
-from unvisor_models.render.eye import draw_eyes
-from unvisor_models.render.mouth import draw_mouths
 from unvisor_models.render.photo_light import PhotoLight
-from unvisor_models.render.portrait import draw
 from unvisor_models.render.staging import Staging
-from unvisor_models.render.warp import Shown, grid_of
+from unvisor_models.render.warp import Shown
 
 SMILE = natural_mouth(5, 6, (5, 5), 4)
 GREEN, BLUE = (0, 255, 0), (0, 0, 255)
@@ -48,14 +48,13 @@ def views(reference):
 class Sitting:
     """A stream that is given face states directly."""
 
-    def __init__(self, model, reference, size=512):
-        self.runner, self.renderer = model.runner, model.open(reference, Staging(size)).drawing[0]
+    def __init__(self, model, reference, size=512, alpha=False):
+        self.runner, self.renderer = model.runner, model.open(reference, Staging(size, alpha=alpha)).renderer
 
     def show(self, mouth=None, eye=None, nuance=None):
         parts = {camera: Part(eye or Eye(), strength=float(bool(eye))) for camera in Camera}
         parts[Camera.MOUTH] = Part(mouth or Mouth(), strength=float(bool(mouth)))
-        draw(self.runner, [(self.renderer, FaceState(parts, nuance or Nuance()), {})])
-        return self.renderer.picture()
+        return draw_together(self.runner, [self.renderer.plan(FaceState(parts, nuance or Nuance()), {})])[0]
 
     def between_lips(self, picture):
         (x, upper), (_, lower) = (
@@ -73,7 +72,7 @@ def taken(model, reference, mouth=None, eye=None, inside=None):
         shape = region.shape * [-1, 1] + [256, 0] if mirrored else region.shape
         landmarks[list(feature.mirrored_points if mirrored else feature.points), :2] = shape
     if inside:
-        MOUTH.box.of(image, 2)[sitting.renderer.regions[Camera.MOUTH].warped.aperture > 0.5] = inside
+        MOUTH.box.of(image, 2)[sitting.renderer.regions[Camera.MOUTH]._aperture.content > 0.5] = inside
     return image, landmarks
 
 
@@ -95,7 +94,7 @@ def test_no_shape_however_wild_breaks_a_warp_or_moves_its_corners(views, feature
     rest, rng = views[feature].rest, np.random.default_rng(0)
     still = views[feature].draw(rest).image
     for spread in np.geomspace(0.1, 60, 40):
-        drawn, aperture, _ = views[feature].draw(rest + rng.normal(0, spread, rest.shape))
+        drawn, aperture = views[feature].draw(rest + rng.normal(0, spread, rest.shape))
         assert drawn.shape == still.shape
         assert 0 <= aperture.min() <= aperture.max() <= 1.001
         if spread < 2:
@@ -119,26 +118,26 @@ def test_the_landmark_model_sees_what_was_asked_for(model, reference):
 def test_pytorch_draws_what_numpy_draws_and_has_gradients(views, feature):
     torch = pytest.importorskip("torch")
 
-    def tensors(value):
-        if isinstance(value, tuple) and hasattr(value, "_fields"):
-            return type(value)(*(one if name == "mouths" else tensors(one) for name, one in value._asdict().items()))
-        if isinstance(value, list) and value and isinstance(value[0], tuple):
-            return list(map(tensors, value))
-        return torch.tensor(np.array(value), dtype=torch.float32)
+    def batch(parts):
+        if isinstance(parts[0], tuple):
+            return tuple.__new__(type(parts[0]), map(batch, zip(*parts, strict=True)))
+        if isinstance(parts[0], Kept):
+            pictures = batch([kept.content for kept in parts])
+            return SimpleNamespace(read=lambda: pictures, each=lambda: pictures)
+        return torch.tensor(np.array(parts), dtype=torch.float32)
 
-    rest, grid = views[feature].rest, grid_of(feature.box, 1)
+    own = views[feature]
     if feature is EYE:
-        plans = [views[EYE].plan(pose_eye(rest, natural_eye(openness, 2))) for openness in (0, 0.5, 1.2)]
-        arguments, function = [eye_views.batch_of(plans)], draw_eyes
+        shapes = [pose_eye(own.rest, natural_eye(openness, 2)) for openness in (0, 0.5, 1.2)]
     else:
-        plans = [views[MOUTH].plan(pose_mouth(rest, mouth), Nuance()) for mouth in (Mouth(), SMILE, natural_mouth(18))]
-        arguments, function = [Appearance.of(), mouth_views.batch_of(plans)], draw_mouths
-    as_tensors = list(map(tensors, arguments))
-    as_tensors[-1].target.requires_grad_()
-    expected, drawn = function(grid, *arguments)[0], function(grid, *as_tensors)[0]
-    assert np.abs(drawn.detach().numpy() - expected).max() <= 2
+        shapes = [pose_mouth(own.rest, mouth) for mouth in (Mouth(), SMILE, natural_mouth(18))]
+    plans = [own.plan(shape, own.plain) for shape in shapes]
+    tensors = batch(plans)
+    tensors.target.requires_grad_()
+    drawn = own.warp(tensors)[0][..., :3]
+    assert np.abs(drawn.detach().numpy() - [own.draw_plan(plan).image for plan in plans]).max() < 3  # unrounded
     drawn.sum().backward()
-    assert as_tensors[-1].target.grad.isfinite().all() and as_tensors[-1].target.grad.abs().sum() > 0
+    assert tensors.target.grad.isfinite().all() and tensors.target.grad.abs().sum() > 0
 
 
 @pytest.mark.parametrize("skin", [(1, 1, 1), (0.45, 0.36, 0.33)], ids=["light", "dark"])
@@ -216,10 +215,7 @@ def test_each_nuance_shows_on_its_own_side(model, neutral, name):
 
 def test_the_matte_follows_the_jaw(model, neutral):
     matte = np.zeros_like(neutral.matte)
-    matte[: int(2 * neutral.landmarks[152, 1])] = 255
-    sitting = Sitting(model, replace(neutral, matte=matte), 256)
-    chins = []
-    for jaw in (0, 10):
-        sitting.show(Mouth(opening=jaw, jaw=jaw))
-        chins.append(sitting.renderer.matte()[:, 128].sum() / 255)
+    matte[: int(2 * neutral.landmarks[152, 1])] = matte[-8:] = 255
+    sitting = Sitting(model, replace(neutral, matte=matte, scene=None), 256, alpha=True)
+    chins = [sitting.show(Mouth(opening=jaw, jaw=jaw))[:, 128, 3].sum() / 255 for jaw in (0, 10)]
     assert chins[1] - chins[0] == pytest.approx(10, abs=3)

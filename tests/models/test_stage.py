@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from unvisor_models.backends.steps import Kept, run_on_host
 from unvisor_models.enrolment.reference import DENSITY, SCENE_BOX
 from unvisor_models.errors import InputError
 from unvisor_models.evaluation import measures
@@ -19,7 +20,9 @@ from unvisor_models.face.pixels import resize
 from unvisor_models.face.state import Camera, Head, Mouth, Part, at_rest
 from unvisor_models.media.photos import decode_photo
 from unvisor_models.render import turning
+from unvisor_models.render.composing import FACE
 from unvisor_models.render.depth import GRID, Relief
+from unvisor_models.render.filling import with_alpha
 from unvisor_models.render.layout import Layout
 from unvisor_models.render.stage import Stage
 from unvisor_models.render.staging import Staging
@@ -34,11 +37,13 @@ STRIPES = np.repeat(np.tile([[0], [255]], (20, 3)).astype(np.uint8)[None], 30, a
 def staged(reference, staging=Staging()):
     """A stage, and show(pose) for its next picture."""
     stage = Stage(reference, staging)
-    still, still_matte = (resize(one, stage.portrait_size) for one in (stage.photo, reference.matte))
+    still, still_matte = (resize(one, stage.portrait_size) for one in (stage.photo, stage.photo_matte))
 
     def show(pose=None, face=still, matte=still_matte, jaw=0.0):
         parts = at_rest().parts | {Camera.MOUTH: Part(Mouth(jaw=jaw), strength=1.0)}
-        return stage.present(face, lambda: matte, dataclasses.replace(at_rest(), parts=parts, head=pose))
+        drawn = Kept(FACE.of(with_alpha(face, matte), stage.portrait_size // 256).copy())
+        step, plan = stage.plan(drawn, dataclasses.replace(at_rest(), parts=parts, head=pose))
+        return run_on_host({step: [plan]})[step][0]
 
     return stage, show
 
@@ -72,9 +77,10 @@ def bust(reference):
 
 @pytest.mark.parametrize("background", [None, BLUE])
 def test_without_a_pose_the_square_portrait_passes_untouched(reference, background):
-    stage, face = Stage(reference, Staging(background=background)), np.zeros((256, 256, 3), np.uint8)
-    assert np.array_equal(stage.photo, reference.against(background))
-    assert stage.present(face, lambda: pytest.fail("The matte is not needed"), at_rest()) is face
+    _, show = staged(reference, Staging(background=background))
+    portrait = resize(reference.against(background), 256).copy()
+    FACE.of(portrait)[:] //= 2
+    assert np.array_equal(show(face=portrait), portrait)
 
 
 def test_the_head_turns_as_far_as_it_is_told(reference, landmarker):
@@ -95,10 +101,14 @@ def test_angles_are_towards_the_wearers_left_and_upwards(reference, landmarker):
 
 
 def test_angles_are_exact_up_to_the_limits_and_ease_to_a_stop_beyond():
-    sent = np.linspace(-np.pi, np.pi, 721, dtype=np.float32)[:, None].repeat(3, 1)
-    shown, within = turning.limited(sent), np.abs(sent) <= turning.LIMITS
+    sent = np.linspace(
+        -np.pi,
+        np.pi,
+        721,
+    )[:, None].repeat(3, 1)
+    shown, within = np.array([turning.limited(Head(*angles)) for angles in sent]), np.abs(sent) <= turning.LIMITS
     assert np.array_equal(shown[within], sent[within])
-    assert (np.abs(shown) <= turning.LIMITS + turning.OVERRUN + 1e-6).all()
+    assert (np.abs(shown) - turning.LIMITS <= turning.OVERRUN + 1e-6).all()
     steps = np.diff(shown, axis=0) / np.diff(sent, axis=0)
     assert steps.min() >= 0 and np.abs(np.diff(steps, axis=0)).max() < 0.1
 
@@ -106,26 +116,14 @@ def test_angles_are_exact_up_to_the_limits_and_ease_to_a_stop_beyond():
 @settings(max_examples=25, derandomize=True, deadline=None)
 @given(st.tuples(*[st.floats(-2, 2)] * 3), st.floats(-4, 24))
 def test_no_pose_folds_the_face_or_moves_the_shoulders(bust, angles, jaw):
-    rotation = turning.rotation(turning.limited(np.array([angles], np.float32)))
-    across, down = turning.flow(bust, rotation, np.array([jaw], np.float32))
+    rotation = turning.rotation(turning.limited(Head(*angles)))
+    across, down = np.moveaxis(turning.flow(bust, rotation[None], np.array([jaw], np.float32)), -1, 0)
     x, y = (bust.x - across)[0], (bust.y - down)[0]
     on_face = (np.abs(x - 128) < 40) & (np.abs(y - 140) < 50)
     assert np.diff(y, axis=0).min() > 0 and np.diff(x)[on_face[:, 1:]].min() > 0
     moved = np.hypot(across, down)[0]
     shoulders = (bust.y[0] > 300) | (bust.y[0] > 250) & (np.abs(bust.x[0] - 128) > 100)
     assert moved[shoulders].max() < 0.5
-
-
-def test_a_batch_of_tensors_turns_as_single_arrays_do(bust):
-    torch = pytest.importorskip("torch")
-    angles, jaws = np.array([TURNED, (-0.6, 0.3, 0)], np.float32), np.array([0, 12], np.float32)
-    batch = turning.Bust(*(torch.tensor(part.repeat(2, 0)) for part in bust))
-    flows = torch.stack(
-        turning.flow(batch, turning.rotation(turning.limited(torch.tensor(angles))), torch.tensor(jaws))
-    )
-    for index in range(2):
-        alone = turning.flow(bust, turning.rotation(turning.limited(angles[[index]])), jaws[[index]])
-        assert np.allclose(flows[:, index], np.concatenate(alone), atol=0.02)
 
 
 def test_a_photo_from_one_side_comes_to_the_front_without_a_jump(reference, landmarker):
@@ -147,7 +145,7 @@ def test_a_given_background_stays_still_behind_the_alpha(reference, staging):
     (front, turned), (front_rgba, turned_rgba) = ([one(Head()), one(TURNED)] for one in (show, cut_out))
     clear, solid = (front_rgba[..., 3] | turned_rgba[..., 3]) == 0, turned_rgba[..., 3] == 255
     uncovered = (front_rgba[..., 3] == 255) & (turned_rgba[..., 3] == 0)
-    assert np.array_equal(front[clear], turned[clear]) and np.array_equal(turned[solid], turned_rgba[solid, :3])
+    assert np.array_equal(front[clear], turned[clear]) and cv2.absdiff(turned[solid], turned_rgba[solid, :3]).max() <= 1
     assert uncovered.mean() > 0.01 and np.ptp(turned[uncovered], axis=-1).max() == 0  # the stripes are grey
 
 

@@ -17,7 +17,7 @@ from unvisor_models.face.eye_points import EYE_POINTS, points_of, shapes_of, val
 from unvisor_models.face.features import EYE, lid_gap
 from unvisor_models.face.landmarks import Landmarker
 from unvisor_models.face.pixels import resize
-from unvisor_models.face.state import Camera, EyeValues
+from unvisor_models.face.state import OTHER_EYE, Camera, EyeValues
 from unvisor_models.inputs.observation import Observation, Sources
 from unvisor_models.inputs.weights.sets import WEIGHT_SETS
 from unvisor_models.live.model import LiveModel
@@ -139,7 +139,7 @@ def test_the_eyes_blink(play, recording, moments, driver):
     views = [
         {
             "landmarks": View(moment.frame, NOTHING, landmarker.track(moment.truth)[EYE_POINTS, :2]),
-            "values": View(moment.frame, Observation(0, eyes=dict.fromkeys(Camera, EyeValues(float(n != shut))))),
+            "values": View(moment.frame, Observation(0, eyes=dict.fromkeys(OTHER_EYE, EyeValues(float(n != shut))))),
             "patches": View(moment.frame, Observation(0, recording.patches[n])),
         }[driver]
         for n, moment in list(enumerate(moments))[8 : shut + 1]

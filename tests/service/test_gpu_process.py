@@ -2,74 +2,94 @@
 
 import socket
 import threading
-import weakref
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import torch
 from servers import eventually
 from service.wire import fails, frame
 
-from unvisor.engine.gpu import Batcher, RemoteRunner
+from unvisor.engine.gpu import Batcher, RemoteDevice
 from unvisor.engine.hardware import torch_devices
 from unvisor_client.v1 import face_restoration_pb2 as pb
+from unvisor_models.backends.cuda import TorchDevice
+from unvisor_models.backends.device_runner import DeviceRunner
+from unvisor_models.backends.steps import Step
 from unvisor_models.media.codecs import encode_jpeg
 
 
-class Summer:
-    def __init__(self):
-        self.kept = weakref.WeakValueDictionary()
-
-    def run_all(self, batches):
-        return {network: np.sum(rows, axis=1, keepdims=True) * len(network) for network, rows in batches.items()}
-
-    def keep(self, network, photo):
-        self.kept[network] = ending = photo[:1].copy()
-        return ending
+def add_to_kept(_, plans):
+    kept, amounts = plans
+    kept.write(total := kept.read() + amounts[:, None])
+    return total
 
 
-def test_the_device_forgets_a_photo_with_its_stream_or_with_its_worker(tmp_path_factory):
-    address, device = tmp_path_factory.mktemp("gpu") / "socket", Summer()
-    batcher, runner = Batcher(device, address, defaultdict(list)), RemoteRunner(address)
-    with ThreadPoolExecutor(1) as pool:
-        keeping = pool.submit(lambda: [runner.keep(name, np.full(9, 7, np.float32)) for name in "ab"])
-        while not keeping.done():
-            batcher.step(0.01)
-    endings = keeping.result()
-    assert np.array_equal(endings, [[7], [7]]) and set(device.kept) == {"a", "b"}
-    endings.pop()
+ADD = Step(1, "add", add_to_kept)
+
+
+@pytest.fixture
+def gpu(tmp_path_factory):
+    """Its device, its batcher, and serve(work, count), which runs work(runner, index) in that many workers."""
+    address, device = tmp_path_factory.mktemp("gpu") / "socket", TorchDevice({"same": torch.nn.Identity()}, "cpu", 1)
+    batcher = Batcher(device, address, defaultdict(list))
+
+    def serve(work, count=1):
+        with ThreadPoolExecutor(count) as pool:
+            workers = [pool.submit(work, DeviceRunner(RemoteDevice(address)), index) for index in range(count)]
+            while not all(worker.done() for worker in workers):
+                batcher.step(0.01)
+        return [worker.result() for worker in workers]
+
+    return device, batcher, serve
+
+
+def test_the_device_wipes_what_was_kept_with_its_stream_or_with_its_worker(gpu):
+    device, batcher, serve = gpu
+    device.memory.pages.zero_()
+
+    def work(runner, _):
+        kept = [runner.keep(np.full(9, value, np.uint8)) for value in (7, 8)]
+        runner.run_all({"same": [np.zeros(1)]})
+        return runner, kept
+
+    ((runner, kept),) = serve(work)
+    assert device.memory.pages.unique().tolist() == [0, 7, 8]
+    kept.pop()
     batcher.step(1)
-    assert set(device.kept) == {"a"}
-    runner._peer.link.socket.shutdown(socket.SHUT_RDWR)
+    assert device.memory.pages.unique().tolist() == [0, 7]
+    runner._device._peer.link.socket.shutdown(socket.SHUT_RDWR)
     batcher.step(1)
-    assert not device.kept
+    assert not device.memory.pages.any() and not device.memory.bytes_taken
 
 
-def test_workers_share_batches_and_each_gets_its_own_rows(tmp_path_factory):
-    address = tmp_path_factory.mktemp("gpu") / "socket"
-    samples = defaultdict(list)
-    asking = threading.Semaphore(0)
+def test_workers_share_batches_and_each_reaches_only_its_own_arrays(gpu):
+    _, batcher, serve = gpu
+    together = threading.Barrier(4)
 
-    def work(index):
-        runner = RemoteRunner(address)
-        asking.release()
-        for turn in range(40):
-            batch = np.full((1 + index, 5), index + turn, np.float32)
-            outputs = runner.run_all({"a": batch, "bb": batch[:, :2]})
-            assert outputs["a"].tolist() == [[5 * (index + turn)]] * (1 + index)
-            assert outputs["bb"].tolist() == [[4 * (index + turn)]] * (1 + index)
+    def work(runner, index):
+        kept = [runner.keep(np.full(5, 100 * index + row, np.float32)) for row in range(1 + index)]
+        for _ in range(40):
+            together.wait(10)
+            totals = runner.draw({ADD: [(one, index) for one in kept]})[ADD]
+        return totals[:, 0].tolist()
 
-    batcher = Batcher(Summer(), address, samples)
-    with ThreadPoolExecutor(4) as pool:
-        workers = [pool.submit(work, index) for index in range(4)]
-        for _ in workers:
-            asking.acquire()
-        while not all(worker.done() for worker in workers):
-            batcher.step(0.01)
-    assert [worker.result() for worker in workers] == [None] * 4
-    assert sum(samples["gpu_batch",]) == 80 * (1 + 2 + 3 + 4)
-    assert max(samples["gpu_batch",]) > 4
+    assert serve(work, 4) == [[140 * index + row for row in range(1 + index)] for index in range(4)]
+    assert sum(batcher._samples["gpu_batch",]) == 40 * (1 + 2 + 3 + 4)
+    assert max(batcher._samples["gpu_batch",]) > 4
+
+
+def test_a_full_device_refuses_only_the_stream_that_did_not_fit(gpu):
+    device, _, serve = gpu
+
+    def work(runner, _):
+        small, large = (runner.keep(np.zeros(size, np.float32)) for size in (5, device.memory.pages.numel() // 4))
+        with pytest.raises(MemoryError, match="no room"):
+            runner.draw({ADD: [(small, 1), (large, 1)]})
+        return runner.draw({ADD: [(small, 1)]})[ADD].tolist()
+
+    assert serve(work) == [[[1] * 5]]
 
 
 @pytest.mark.parametrize("device", ["torch-cpu", "cuda"])
@@ -99,17 +119,17 @@ def test_one_process_serves_every_worker_and_its_loss_fails_readiness(api, start
     assert torch_api.open().ask(frames[0]).image
 
 
-def test_streams_that_have_gone_leave_their_places_on_the_device_to_others(start_server, connect, patches, moments):
-    server = start_server(device="torch-cpu", max_streams_per_worker=1, capacity_fps=200)
+def test_streams_that_have_gone_leave_their_room_on_the_device_to_others(start_server, connect, patches):
+    server = start_server(device="torch-cpu", workers=1, max_streams_per_worker=1, capacity_fps=200)
     api = connect(server)
-    kinds = {
-        "live": frame(0, patches[0]),
-        "unmask": frame(0, outside=pb.OutsideImage(data=encode_jpeg(moments[0].frame))),
-    }
-    for model, each in list(kinds.items()) * 7:  # the device has places for five
-        stream = api.open(model=model, resume=pb.Resume(calibration=b"damaged"))
-        assert stream.ask(each).image
-        stream.send(frame=each)
+    for _ in range(14):  # the device has room for ten
+        stream = api.open(framing=pb.FRAMING_WIDE, size=720, resume=pb.Resume(calibration=b"damaged"))
+        assert stream.ask(frame(0, patches[0])).image
         stream.call.cancel()
         eventually(lambda: not api.info().active_streams)
     assert server.metric("unvisor_worker_restarts_total") == 0
+
+
+def test_unmask_draws_its_eyes_on_the_device(start_server, connect, moments):
+    api = connect(start_server(device="torch-cpu", workers=1, capacity_fps=200))
+    assert api.open(model="unmask").ask(frame(0, outside=pb.OutsideImage(data=encode_jpeg(moments[0].frame)))).image

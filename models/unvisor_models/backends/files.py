@@ -39,11 +39,7 @@ def write_model(
         )  # so that both files hold the same weights
         example = torch.zeros(2, *network.input_shape)  # type: ignore[misc]
         (folder / f"{name}.onnx").write_bytes(to_onnx(network, example, (typical_rows or {}).get(name, ())))
-        specs[name] = NetworkSpec(
-            input_shape=example.shape[1:],
-            output_shape=network(example).shape[1:],
-            photo_values=getattr(network, "photo_values", 0),
-        )
+        specs[name] = NetworkSpec(input_shape=example.shape[1:], output_shape=network(example).shape[1:])
         specs[name].probes = [probe.summary(network(torch.from_numpy(probe.rows(specs[name]))).detach().numpy())]
         digest.update((folder / f"{name}.safetensors").read_bytes())
     digests = {}

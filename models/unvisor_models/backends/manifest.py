@@ -19,7 +19,6 @@ class NetworkSpec(BaseModel):
 
     input_shape: tuple[int, ...]
     output_shape: tuple[int, ...]
-    photo_values: int = 0  # how many of the input's last values stay the same throughout a stream
     probes: list[list[float]] = []  # what it gave for the probe when it was written: see `probe.py`
     _stem: Path = PrivateAttr()
 
@@ -70,10 +69,10 @@ class Manifest(BaseModel):
         The readers do the work of its close-up network. Its aligners were called trackers.
         """
         today = Manifest.read(SHIPPED_MODEL)
-        networks = today.networks
-        for name, shipped in networks.items():
-            if own := self.networks.get(name.replace("aligner", "tracker")):
-                networks[name] = own.model_copy(update={"photo_values": shipped.photo_values})
+        networks = {
+            name: self.networks.get(name.replace("aligner", "tracker"), shipped)
+            for name, shipped in today.networks.items()
+        }
         self._tables_folder = SHIPPED_MODEL
         return self.model_copy(update={"networks": networks, "tables": today.tables})
 

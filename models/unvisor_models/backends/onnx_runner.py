@@ -1,13 +1,14 @@
-"""Runs a model's networks on one CPU thread. A server gets its parallelism from worker processes."""
+"""Runs a model on one CPU thread. A server gets its parallelism from worker processes."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from unvisor_models.backends.manifest import Manifest
 from unvisor_models.backends.runner import Rows
+from unvisor_models.backends.steps import Kept, Plans, Step, run_on_host
 from unvisor_models.errors import InputError
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads; a service that holds faces calls nobody
@@ -29,11 +30,14 @@ class OnnxRunner:
                 raise InputError(f"{path} is missing or damaged") from error
 
     def run(self, network: str, rows: Rows) -> np.ndarray:
-        batch = np.asarray(rows[0][None] if len(rows) == 1 else rows, np.float32)  # a lone row is not copied
+        batch = np.ascontiguousarray(rows[0][None] if len(rows) == 1 else rows, np.float32)  # a lone row is not copied
         return self._sessions[network].run(None, {"input": batch})[0]
 
     def run_all(self, batches: Mapping[str, Rows]) -> dict[str, np.ndarray]:
         return {network: self.run(network, rows) for network, rows in batches.items()}
 
-    def keep(self, network: str, photo: np.ndarray) -> np.ndarray:
-        return photo
+    def keep(self, array: np.ndarray) -> Kept:
+        return Kept(array)
+
+    def draw(self, plans: Plans) -> dict[Step, Sequence[np.ndarray]]:
+        return run_on_host(plans, self.run)

@@ -27,10 +27,7 @@ def summary(outputs: np.ndarray) -> list[float]:
 
 def is_sound(runner: Runner, name: str, spec: NetworkSpec) -> bool:
     """A folder that recorded no probes can only be held to results that are finite and depend on the input."""
-    probes, own = rows(spec), spec.input_shape[0] - spec.photo_values
-    endings = [runner.keep(name, row[own:]) if spec.photo_values else row[own:] for row in probes]
-    batch = [np.concatenate([row[:own], ending]) for row, ending in zip(probes, endings, strict=True)]
-    result = np.array(summary(runner.run_all({name: batch})[name]))
+    result = np.array(summary(runner.run_all({name: rows(spec)})[name]))
     if not np.isfinite(result).all():
         return False
     if not spec.probes:

@@ -62,10 +62,10 @@ class Feature:
         return shape
 
     def window_of(self, box_image: np.ndarray, scale: int = 1) -> np.ndarray:
-        return self._window_in_box.of(box_image, scale)
+        return self.window_in_box.of(box_image, scale)
 
     @cached_property
-    def _window_in_box(self) -> Box:
+    def window_in_box(self) -> Box:
         return self.window._replace(left=self.window.left - self.box.left, top=self.window.top - self.box.top)
 
 

@@ -61,19 +61,22 @@ def look_at(target: np.ndarray, angles: np.ndarray, distance: float, field: tupl
 def cast_rays(camera: np.ndarray, depth: np.ndarray, patch_points: np.ndarray) -> np.ndarray:
     """The first surface point (H, W, 3) that the camera sees through each of `patch_points` (H, W, 2)."""
     inverse = np.linalg.inv(camera[:, [0, 1, 3]]).astype(np.float32)
-    on_plane = patch_points.reshape(-1, 2) @ inverse[:, :2].T + inverse[:, 2]
-    starts = on_plane[:, :2] / np.maximum(on_plane[:, 2:], 1e-3)
+    # Coordinates come first, since NumPy is slow to broadcast along a short last axis.
+    on_plane = inverse[:, :2] @ patch_points.reshape(-1, 2).T + inverse[:, 2:]
+    starts = on_plane[:2] / np.maximum(on_plane[2], 1e-3)
     tilt = inverse @ camera[:, 2].astype(np.float32)
-    slopes = tilt[2] * starts - tilt[:2]
+    slopes = tilt[2] * starts - tilt[:2, None]
     nearest = max(float(depth.min()) - 1, -0.85 / max(float(tilt[2]), 1e-4))  # never behind the lens
     steps = nearest + (_FAR + 1 - nearest) * np.linspace(0, 1, 20, dtype=np.float32) ** 1.5
-    behind = steps[:, None] - on_surface(depth, starts + steps[:, None, None] * slopes)[..., 2]
+    scale = _DEPTH_CELLS / portrait.SIZE
+    cells = (scale * slopes[:, None] * steps[:, None] + (scale * starts[:, None] - 0.5)).astype(np.float32, copy=False)
+    behind = steps[:, None] - cv2.remap(depth, cells[0], cells[1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     hit = np.maximum((behind > 0).argmax(0), 1)
-    rays = np.arange(len(starts))
+    rays = np.arange(len(hit))
     before, after = behind[hit - 1, rays], behind[hit, rays]
     share = np.clip(-before / np.maximum(after - before, 1e-3), 0, 1)
-    depths = (steps[hit - 1] + share * (steps[hit] - steps[hit - 1]))[:, None]
-    return np.column_stack([starts + depths * slopes, depths]).reshape(*patch_points.shape[:2], 3)
+    depths = steps[hit - 1] + share * (steps[hit] - steps[hit - 1])
+    return np.column_stack([*(starts + depths * slopes), depths]).reshape(*patch_points.shape[:2], 3)
 
 
 def fit_camera(points: np.ndarray, seen_at: np.ndarray, weights: np.ndarray) -> np.ndarray:

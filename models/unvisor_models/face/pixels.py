@@ -13,7 +13,8 @@ def resize(image: np.ndarray, size: int, alias_below: float = 1.0) -> np.ndarray
 
 
 def smoothstep(values: np.ndarray) -> np.ndarray:
-    clipped = np.minimum(np.maximum(values, 0), 1)
+    """Of tensors too."""
+    clipped = values.clip(0, 1)
     return clipped * clipped * (3 - 2 * clipped)
 
 

@@ -25,6 +25,11 @@ class Box(NamedTuple):
         left, top, width, height = self
         return image[scale * top : scale * (top + height), scale * left : scale * (left + width)]
 
+    def at(self, scale: int) -> tuple[slice, slice, slice]:
+        """The index of that part in a batch of such pictures."""
+        left, top, width, height = self
+        return slice(None), slice(scale * top, scale * (top + height)), slice(scale * left, scale * (left + width))
+
 
 RIGHT_EYE_BOX = Box(64, 72, 64, 64)
 LEFT_EYE_BOX = Box(128, 72, 64, 64)

@@ -14,8 +14,10 @@ from unvisor_models.backends.batching import Steps, run_together
 from unvisor_models.backends.manifest import Manifest
 from unvisor_models.backends.onnx_runner import OnnxRunner
 from unvisor_models.backends.runner import Runner
+from unvisor_models.backends.steps import Kept, run_on_host
 from unvisor_models.enrolment.reference import Reference
 from unvisor_models.errors import InputError
+from unvisor_models.face import head
 from unvisor_models.face.pixels import resize
 from unvisor_models.face.state import Camera, FaceState, Tracking, at_rest
 from unvisor_models.fic import collage
@@ -24,14 +26,15 @@ from unvisor_models.fic.cutter import Cutter
 from unvisor_models.inputs.observation import Observation, Sources
 from unvisor_models.inputs.settling import HOLD_SECONDS
 from unvisor_models.render.face import Face
+from unvisor_models.render.filling import with_alpha
 from unvisor_models.render.stage import Stage
 from unvisor_models.render.staging import Staging
 
 
 class FicStream:
-    def __init__(self, reference: Reference, stage: Stage, size: int, cutter: Cutter | None) -> None:
+    def __init__(self, stage: Stage, size: int, cutter: Cutter | None) -> None:
         self.photo = collage.from_bytes(resize(stage.photo, size).transpose(2, 0, 1).astype(np.float32))
-        self.stage, self._cutter, self._matte = stage, cutter, resize(reference.matte, stage.portrait_size)
+        self.stage, self._cutter, self._matte = stage, cutter, resize(stage.photo_matte, stage.portrait_size)
         self.latest: dict[Camera, tuple[int, np.ndarray]] = {}  # each camera's last patch, ready to paste, and its time
 
     def calibration(self) -> bytes:
@@ -40,7 +43,8 @@ class FicStream:
     def face(self, planes: np.ndarray, state: FaceState) -> Face:
         image = cv2.resize(cv2.merge(list(planes)), self._matte.shape, interpolation=cv2.INTER_CUBIC)
         image = (image * 127.5 + 128).clip(0, 255).astype(np.uint8)
-        return Face(self.stage.present(image, lambda: self._matte, state), state)
+        step, plan = self.stage.plan(Kept(with_alpha(image, self._matte)), state)
+        return Face(run_on_host({step: [plan]})[step][0], state)
 
     def patches(self, seen: Observation) -> Mapping[Camera, np.ndarray]:
         return self._cutter.cut(seen) if self._cutter else seen.patches
@@ -69,7 +73,9 @@ class FicModel:
     ) -> FicStream:
         if staging is None or sources.weight_set:
             raise InputError(f"A {self.manifest.kind} model turns camera images into pictures, and knows no weights.")
-        return FicStream(reference, Stage(reference, staging), self._size, Cutter(reference) if self._cuts else None)
+        return FicStream(
+            Stage(reference, staging, face=head.WHOLE), self._size, Cutter(reference) if self._cuts else None
+        )
 
     def restore(self, frames: Sequence[tuple[FicStream, Observation]]) -> list[Face]:
         reads = (

@@ -8,11 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import safetensors.numpy
 
+from unvisor_models.backends.arrays import Array
 from unvisor_models.backends.manifest import SHIPPED_MODEL, Manifest
-from unvisor_models.render.sampling import Array
 
 # The creases' table covers the mouth's box of a typical face, in cells of this many portrait pixels.
 CELL = 2
+# That face's mouth's middle, and the distances between its corners and from its nose to its chin.
+TYPICAL_MIDDLE, TYPICAL_SIZE = np.array([64, 54], np.float32), np.array([45, 63], np.float32)
 # The rows of teeth, in portrait pixels from the middle of their biting edge, at 512 px.
 ROW_REACH, ROW_HEIGHT = 40, 24
 TERMS = 11

@@ -1,6 +1,4 @@
-"""Mixing a person's views, once each has been warped to the shape of the neutral one."""
-
-from collections.abc import Iterable
+"""Where a person's other views may replace the neutral one, once each has been warped to its shape."""
 
 import cv2
 import numpy as np
@@ -12,15 +10,6 @@ from unvisor_models.render.warp import SOURCE_SCALE, grid_of
 
 # Heights over which one region's views give way to the next one's: from the forehead to the eyes, and on to the mouth.
 BROWS, CHEEKS = (72, 79), (121, 135)
-
-
-def mixed(parts: Iterable[tuple[float, np.ndarray]]) -> np.ndarray:
-    """The weighted mean of one or more pictures."""
-    (total, mean), *others = parts
-    for weight, picture in others:
-        total += weight
-        mean = cv2.addWeighted(mean, 1 - weight / total, picture, weight / total, 0)
-    return mean
 
 
 def fading(box: Box, top: tuple[int, int], bottom: tuple[int, int], side: int) -> np.ndarray:

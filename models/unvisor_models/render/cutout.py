@@ -10,8 +10,9 @@ import numpy as np
 
 from unvisor_models.enrolment.reference import DENSITY, SCENE_BOX, Reference
 from unvisor_models.face import head, portrait
+from unvisor_models.face.pixels import blend
 from unvisor_models.face.portrait import Box
-from unvisor_models.render.filling import above, grown, lay_over, spread, with_alpha
+from unvisor_models.render.filling import above, grown, spread
 from unvisor_models.render.layout import around, corners, inside, overlap, union
 
 Point = tuple[float, float]
@@ -67,7 +68,7 @@ class Sitter:
         """The matte of any box, at `scale` times the 256 px portrait."""
         part = self.within(box)
         known = inside(part.box, box)
-        top, bottom, left, right = _borders(known, box, scale)
+        top, bottom, left, right = borders(known, box, scale)
         matte = cv2.copyMakeBorder(part.matte_at(scale), 0, bottom, 0, 0, cv2.BORDER_REPLICATE)
         matte = cv2.copyMakeBorder(matte, top, 0, left, right, cv2.BORDER_CONSTANT)
         beyond = {"top": Box(0, 0, box.width, known.top), "left": Box(0, 0, known.left, box.height)}
@@ -86,15 +87,15 @@ class Sitter:
             return part.image_at(scale)
         near = overlap(around(corners(part.box), _MIRRORED + 1), box)
         known = inside(part.box, near)
-        borders, image = _borders(known, near, scale), part.image_at(scale)
+        margins, image = borders(known, near, scale), part.image_at(scale)
         own = cv2.blur(grown(above(part.matte_at(scale), 250), -scale), (3, 3))
-        filled = cv2.copyMakeBorder(spread(image, own, 3 * scale), *borders, cv2.BORDER_REPLICATE)
-        image, own = (cv2.copyMakeBorder(one, *borders, cv2.BORDER_REFLECT) for one in (image, own))
+        filled = cv2.copyMakeBorder(spread(image, own, 3 * scale), *margins, cv2.BORDER_REPLICATE)
+        image, own = (cv2.copyMakeBorder(one, *margins, cv2.BORDER_REFLECT) for one in (image, own))
         own = cv2.min(own, _fading(known, near, scale))
         if with_room:
             known.of(own, scale)[:] = 255
-        colours = lay_over(with_alpha(image, own), filled, into=filled)
-        return cv2.copyMakeBorder(colours, *_borders(inside(near, box), box, scale), cv2.BORDER_REPLICATE)
+        colours = blend(filled, image, own * np.float32(1 / 255))
+        return cv2.copyMakeBorder(colours, *borders(inside(near, box), box, scale), cv2.BORDER_REPLICATE)
 
     def image_at(self, scale: int) -> np.ndarray:
         return _shrunk(self.image, scale)
@@ -120,7 +121,7 @@ def _shrunk(image: np.ndarray, scale: int) -> np.ndarray:
     return cv2.resize(image, None, fx=scale / DENSITY, fy=scale / DENSITY, interpolation=cv2.INTER_AREA)
 
 
-def _borders(known: Box, box: Box, scale: int) -> tuple[int, int, int, int]:
+def borders(known: Box, box: Box, scale: int) -> tuple[int, int, int, int]:
     """The pixels above, below, left and right of the `known` part of a box."""
     below, right = box.height - known.top - known.height, box.width - known.left - known.width
     return known.top * scale, below * scale, known.left * scale, right * scale

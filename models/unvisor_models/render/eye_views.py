@@ -1,68 +1,72 @@
 """All that an enrolment shows of one eye, and the mixture of it that a frame is drawn from."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping
+from functools import partial
 
 import cv2
 import numpy as np
 
+from unvisor_models.backends.pictures import sample
+from unvisor_models.backends.steps import Kept
 from unvisor_models.enrolment.reference import Expression
-from unvisor_models.face.eye_shape import IRIS_RADIUS, measure_eye
+from unvisor_models.face.eye_shape import IRIS_RADIUS, looking_ahead, measure_eye, pose_eye
 from unvisor_models.face.features import EYE, IRIS, LOWER_LID, UPPER_LID
 from unvisor_models.face.pixels import blend, smoothstep
 from unvisor_models.face.state import Eye
-from unvisor_models.render.blending import BROWS, CHEEKS, fading, mixed
+from unvisor_models.render.blending import BROWS, CHEEKS, fading
 from unvisor_models.render.eye import Eyes, draw_eyes, move_lids
-from unvisor_models.render.warp import SOURCE_SCALE, Drawn, Shown, curve, grid_of
+from unvisor_models.render.textures import ON_HOST, Textures
+from unvisor_models.render.views import Views
+from unvisor_models.render.warp import SOURCE_SCALE, Shown, curve, grid_of
 
 EXPRESSIONS = (Expression.SHUT_EYES, Expression.RAISED_BROWS, Expression.SMILE)
 _GRID = grid_of(EYE.box, SOURCE_SCALE)
 _SHUT, _HALF_SHUT = 0.15, 0.55  # the openness at which the shut view has all the weight, and none
 _LEAST_RAISE = 2.0  # portrait pixels of a brow
 _LID_SEAM = 0.6  # of the way down the gap that the landmark model leaves in a shut eye
+_LASHES = 0.55  # how dark they are drawn on a sharp photo; a soft one gets half
 
 
-class EyePlan(NamedTuple):
-    skin: np.ndarray
-    eyeball: np.ndarray
-    source: np.ndarray
-    target: np.ndarray
-    shut: float  # the weight of the view with shut eyes
-    brows: float  # and of that with raised brows
-    lashes: float = 0.55
+class EyeViews(Views[Eye, float]):
+    """A plan's extra is the weight that the mouth gives to the smiling view."""
 
-
-class EyeViews:
-    def __init__(self, neutral: Shown, others: Mapping[Expression, Shown] = {}, face: np.ndarray | float = 1) -> None:
+    def __init__(
+        self,
+        neutral: Shown,
+        others: Mapping[Expression, Shown] = {},
+        face: np.ndarray | float = 1,
+        softness: float = 0.0,
+        textures: Textures = ON_HOST,
+    ) -> None:
         """`face` is 1 on those pixels of the box that other views may replace."""
+        super().__init__(partial(draw_eyes, grid_of(EYE.box, textures.scale)), plain=0.0)
         self.rest, self._neutral, self._source = neutral.shape, neutral.pixels, neutral.shape - _GRID.origin
-        self._eyeball = _whole_eyeball(neutral.pixels, self._source)
-        self._others, self._face = others, face
-        self._skins: dict[Expression, np.ndarray] = {}  # made when a frame first needs them
+        self._ahead, self._lashes = looking_ahead(neutral.shape), _LASHES * (1 - softness / 2)
+        self._others, self._face, self._textures = others, face, textures
+        self._skin, self._eyeball = map(textures.of, (neutral.pixels, _whole_eyeball(neutral.pixels, self._source)))
+        self._skins: dict[Expression, Kept] = {}  # made when a frame first needs them
         raised = others.get(Expression.RAISED_BROWS)
         self._raise = max(_brow(measure_eye(raised.shape, self.rest)), _LEAST_RAISE) if raised else np.inf
+        self.brows = 0.0  # the weight of the view with raised brows, in the last plan
 
-    def plan(self, shape: np.ndarray, smile: float = 0.0) -> EyePlan:
-        """`smile` is the weight that the mouth gives to the smiling view."""
-        if not self._others:
-            return EyePlan(self._neutral, self._eyeball, self._source, shape - _GRID.origin, 0, 0)
-        eye = measure_eye(shape, self.rest)
-        wanted = (_HALF_SHUT - eye.openness) / (_HALF_SHUT - _SHUT), _brow(eye) / self._raise, smile
-        weights, left = {}, 1.0
+    def posed(self, movement: Eye) -> np.ndarray:
+        return pose_eye(self._ahead, movement)
+
+    def plan(self, shape: np.ndarray, extra: float = 0.0) -> Eyes:
+        eye = measure_eye(shape, self.rest) if self._others else Eye()
+        self.brows = min(max(_brow(eye) / self._raise, 0), 1)
+        wanted = (_HALF_SHUT - eye.openness) / (_HALF_SHUT - _SHUT), self.brows, extra
+        skins, weights = [self._skin], [1.0]
         for name, share in zip(EXPRESSIONS, wanted, strict=True):
-            weights[name] = left * min(max(share, 0), 1) * (name in self._others)
-            left -= weights[name]
-        others = [(weight, self._skin(name)) for name, weight in weights.items() if weight]
-        skin = mixed([(left, self._neutral), *others])
-        shut, brows = weights[Expression.SHUT_EYES], min(max(wanted[1], 0), 1)
-        return EyePlan(skin, self._eyeball, self._source, shape - _GRID.origin, shut, brows)
+            weights.append(weights[0] * min(max(share, 0), 1) * (name in self._others))
+            weights[0] -= weights[-1]
+            skins.append(self._skin_of(name) if weights[-1] else self._skin)
+        unseen = 1 - weights[1 + EXPRESSIONS.index(Expression.SHUT_EYES)]
+        return Eyes(tuple(skins), weights, self._eyeball, self._source, shape - _GRID.origin, unseen, self._lashes)
 
-    def draw(self, shape: np.ndarray, scale: int = 1) -> Drawn:
-        return draw([self.plan(shape)], scale)[0]
-
-    def _skin(self, expression: Expression) -> np.ndarray:
+    def _skin_of(self, expression: Expression) -> Kept:
         if expression not in self._skins:
-            self._skins[expression] = self._at_rest(expression, self._others[expression])
+            self._skins[expression] = self._textures.of(self._at_rest(expression, self._others[expression]))
         return self._skins[expression]
 
     def _at_rest(self, expression: Expression, view: Shown) -> np.ndarray:
@@ -70,21 +74,11 @@ class EyeViews:
         if shut:
             seam = shape[UPPER_LID, 1] + _LID_SEAM * (shape[LOWER_LID, 1] - shape[UPPER_LID, 1])
             shape[UPPER_LID, 1] = shape[LOWER_LID, 1] = seam
-        lids = move_lids(_GRID, shape[None], self._source[None], np.zeros((1, 1), np.float32))
+        lids = move_lids(_GRID, shape[None], self._source[None], np.zeros(1, np.float32))
         own = self._face * fading(EYE.box, BROWS, CHEEKS, side=3)
         if not shut:  # where it looks is not the view's to say
             own *= 1 - _GRID.between(lids.upper - 0.7, lids.lower + 0.7)[0]
-        return blend(self._neutral, _GRID.sample([view.pixels], lids.xs, lids.ys)[0], own)
-
-
-def draw(plans: Sequence[EyePlan], scale: int) -> list[Drawn]:
-    return list(map(Drawn, *draw_eyes(grid_of(EYE.box, scale), batch_of(plans))))
-
-
-def batch_of(plans: Sequence[EyePlan]) -> Eyes:
-    skins, eyeballs, *numbers = zip(*plans, strict=True)
-    source, target, shut, _, lashes = (np.array(one, np.float32) for one in numbers)
-    return Eyes(skins, eyeballs, source, target, 1 - shut[:, None], lashes[:, None])
+        return blend(self._neutral, sample([view.pixels], lids.xs, lids.ys, cubic=True)[0], own)
 
 
 def _brow(eye: Eye) -> float:

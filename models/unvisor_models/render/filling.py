@@ -1,24 +1,13 @@
-"""Mixing pictures, and filling their holes."""
+"""Masks, and filling the holes of pictures."""
 
 import cv2
 import numpy as np
 
 _COARSEST = 4  # pixels
-_BAND_PIXELS = 2**16
 
 
-def lay_over(rgba: np.ndarray, under: np.ndarray, into: np.ndarray) -> np.ndarray:
-    """RGBA, not premultiplied, over RGB. It stays in 8 bits, and works in bands that fit the cache."""
-    rows = _BAND_PIXELS // rgba.shape[1]
-    for band in (slice(top, top + rows) for top in range(0, len(rgba), rows)):
-        clear = cv2.cvtColor(cv2.bitwise_not(cv2.extractChannel(rgba[band], 3)), cv2.COLOR_GRAY2RGB)
-        covering = cv2.cvtColor(cv2.cvtColor(rgba[band], cv2.COLOR_RGBA2mRGBA), cv2.COLOR_RGBA2RGB)
-        cv2.add(covering, cv2.multiply(under[band], clear, scale=1 / 255), into[band])
-    return into
-
-
-def with_alpha(rgb: np.ndarray, alpha: np.ndarray) -> np.ndarray:
-    return cv2.insertChannel(alpha, cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA), 3)
+def with_alpha(colours: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    return cv2.insertChannel(alpha, cv2.cvtColor(colours, cv2.COLOR_RGB2RGBA), 3)
 
 
 def above(matte: np.ndarray, level: int) -> np.ndarray:

@@ -4,15 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unvisor_models.backends.arrays import Array, like, may_show, namespace
+from unvisor_models.backends.pictures import blur, mix, repeated, sample, shade
+from unvisor_models.backends.steps import Slot
 from unvisor_models.face.features import CHIN, LEFT_CORNER, LIPS_TOP, LOWER_LIP_MIDDLE, RIGHT_CORNER, UPPER_LIP_MIDDLE
+from unvisor_models.face.pixels import smoothstep
 from unvisor_models.render.appearance import ROW_HEIGHT, ROW_REACH, Appearance
-from unvisor_models.render.sampling import Array, as_pictures, blur, clamp, ease, like, mix, namespace, sample, shade
-from unvisor_models.render.warp import SOURCE_SCALE, Grid
+from unvisor_models.render.warp import SOURCE_SCALE, Grid, in_source
 
 _ARCH_REACH = 25.0  # portrait pixels from the middle, at which an arch has its stated height
 _OVERBITE = 3.0
 _UPPER_TEETH_SHOWN, _LOWER_TEETH_SHOWN = 4.5, 4.0  # at least, in a mouth that is wide open; and at most
 _SOFT_BLUR = 0.85  # portrait pixels
+_HEADROOM = 1.5  # by which the rows are kept darker, since they are brighter than white before the shadow falls
+_PER_LEVEL = np.array([1 / 255], np.float32)
 _OWN_WARMTH = 0.08  # of the logarithm of green over blue, that may be the eye's and not the lamp's
 # Within the range of a well-exposed photo, the whites of eyes differ mostly by the shade of their lids.
 _WELL_EXPOSED, _USUAL_WHITES, _FOLLOWS_WHITES = (115.0, 190.0), 160.0, 0.3
@@ -38,27 +43,28 @@ class Bite(NamedTuple):
     @classmethod
     def of(cls, appearance: Appearance, shapes: Array, terms: Array, resting: Array) -> "Bite":
         """`resting` (B, 2) is the middle and the width of the mouth at rest."""
-        xp = namespace(shapes)
-        found = (terms[:, None] @ appearance.bite[1:])[:, 0] + appearance.bite[0]
+        xp, table = namespace(shapes), like(appearance.bite, shapes)
+        found = (terms[:, None] @ table[1:])[:, 0] + table[0]
         upper_lip, lower_lip = shapes[:, UPPER_LIP_MIDDLE, 1:], shapes[:, LOWER_LIP_MIDDLE, 1:]
         # Many speakers show only their lower teeth, which flatters no one whose own are not known.
-        upper = upper_lip + xp.maximum(found[:, :1], clamp(0.35 * (lower_lip - upper_lip), 0, _UPPER_TEETH_SHOWN))
-        lower = xp.maximum(lower_lip + clamp(found[:, 1:2], -_LOWER_TEETH_SHOWN, 256), upper - _OVERBITE)
+        upper = upper_lip + xp.maximum(found[:, :1], (0.35 * (lower_lip - upper_lip)).clip(0, _UPPER_TEETH_SHOWN))
+        lower = xp.maximum(lower_lip + found[:, 1:2].clip(-_LOWER_TEETH_SHOWN, 256), upper - _OVERBITE)
         right, left, middle = shapes[:, RIGHT_CORNER, :1], shapes[:, LEFT_CORNER, :1], resting[:, :1]
-        light = xp.exp(found[:, 4:]) * clamp((left - right) / resting[:, 1:], 0.7, 1) ** _PURSED_SHADE
-        arch = clamp(found[:, 2:3], -_STEEPEST_ARCH, _STEEPEST_ARCH)
+        light = xp.exp(found[:, 4:]) * ((left - right) / resting[:, 1:]).clip(0.7, 1) ** _PURSED_SHADE
+        arch = found[:, 2:3].clip(-_STEEPEST_ARCH, _STEEPEST_ARCH)
         return cls(middle, upper, lower, (2 * middle + right + left) / 4, arch, xp.exp(found[:, 3:4]), light)
 
 
 def middle_and_width(rest: Array) -> Array:
-    width = clamp(rest[:, LEFT_CORNER, 0] - rest[:, RIGHT_CORNER, 0], 1, 256)
-    return namespace(rest).stack([rest[:, LIPS_TOP, 0], width], axis=1)
+    width = (rest[:, LEFT_CORNER, :1] - rest[:, RIGHT_CORNER, :1]).clip(1, 256)
+    return namespace(rest).concatenate([rest[:, LIPS_TOP, :1], width], axis=1)
 
 
 class Opening(NamedTuple):
     """The part of the box in which lips are apart."""
 
     xs: Array  # (W,)
+    level: Array  # (H, 1): zeros, which take what is the same in all rows to each
     ys: Array  # (H, 1)
     upper: Array  # (B, W): the lips' inner edges
     lower: Array
@@ -66,10 +72,10 @@ class Opening(NamedTuple):
 
     @classmethod
     def of(cls, grid: Grid, shapes: Array, lips: Array, rows: slice, columns: slice) -> "Opening":
-        xs, ys = like(grid.xs[columns], shapes), like(grid.ys[rows, None], shapes)
+        xs, ys = like(grid.xs, shapes)[columns], like(grid.ys, shapes)[rows, None]
         right, left = shapes[:, RIGHT_CORNER, :1], shapes[:, LEFT_CORNER, :1]
-        across = (2 * xs - right - left) / clamp(left - right, 2, grid.box.width)
-        return cls(xs, ys, lips[:, 1, columns], lips[:, 2, columns], across)
+        across = (2 * xs - (right + left)) / (left - right).clip(2, grid.box.width)
+        return cls(xs, 0 * ys, ys, lips[:, 1, columns], lips[:, 2, columns], across)
 
 
 class Lighting(NamedTuple):
@@ -87,81 +93,90 @@ class Lighting(NamedTuple):
         Their red is left out: it comes from lids and veins as much as from the lamp, and would make teeth pink.
         """
         xp, green, blue = namespace(skin), whites[:, 1:2], whites[:, 2:]
-        brightness = green * (clamp(green, *_WELL_EXPOSED) / _USUAL_WHITES) ** (_FOLLOWS_WHITES - 1)
-        warmth = clamp(xp.log(green / blue), -0.5, 0.6)
-        warmth = warmth - clamp(warmth, -_OWN_WARMTH, _OWN_WARMTH)
+        brightness = green * (green.clip(*_WELL_EXPOSED) / _USUAL_WHITES) ** (_FOLLOWS_WHITES - 1)
+        warmth = xp.log(green / blue).clip(-0.5, 0.6)
+        warmth = warmth - warmth.clip(-_OWN_WARMTH, _OWN_WARMTH)
         enamel = brightness * xp.exp(xp.concatenate([1 + 0 * warmth, warmth, softness], axis=1) @ appearance.enamel)
         return cls(enamel, skin**0.6 * whites**0.4 * xp.exp(appearance.flesh), slope, softness)
 
 
-class OwnInsides(NamedTuple):
-    """Views to take insides from, for some of a batch of mouths."""
+class OwnInside(NamedTuple):
+    """The plan of a view's inside."""
 
-    mouths: list[int]
-    pictures: Array  # their boxes at 512 px
-    shapes: Array
-    edges: Array  # (B, W, 2): their lips' inner edges, in each column of those
-    bite: Bite
-    opacity: Array  # (B, 1)
+    picture: Slot  # its box at 512 px
+    edges: Slot  # (1, W, 2): its lips' inner edges, in each column of that
+    shape: Array
+    bite: Array  # (7, 1): the parts of its `Bite`
+    opacity: Array
+
+
+def coloured_rows(appearance: Appearance, lighting: Lighting) -> tuple[Array, Array]:
+    """The upper and the lower teeth in each photo's light, as RGBA floats. The upper's alpha is their cover."""
+    xp, colours = namespace(lighting.enamel), [lighting.enamel, lighting.flesh]
+    upper, lower = (
+        one[..., :2] @ xp.stack(colours, axis=1)[:, None] / _HEADROOM
+        for one in (appearance.upper_teeth, appearance.lower_teeth)
+    )
+    clear = 0 * upper[..., :1]
+    rows = [upper, clear + 255 * appearance.upper_teeth[..., 2:]], [lower, clear + 255]
+    upper, lower = (xp.concatenate(row, axis=-1) for row in rows)
+    if may_show(lighting.softness):  # sharp teeth in a soft photo would look pasted in
+        softness = lighting.softness[..., None, None]
+        upper, lower = (row + softness * (blur(row, _SOFT_BLUR * SOURCE_SCALE) - row) for row in (upper, lower))
+    return upper, lower
 
 
 def learned_inside(
-    grid: Grid, appearance: Appearance, opening: Opening, bite: Bite, lighting: Lighting
+    appearance: Appearance, opening: Opening, bite: Bite, teeth: tuple[Array, Array], slope: Array
 ) -> tuple[Array, Array]:
-    """Pictures of the opening, and how much of each pixel the upper teeth cover."""
-    xp, level = namespace(opening.upper), 0 * opening.ys
+    """Pictures of the opening from `coloured_rows`, and how much of each pixel the upper teeth cover."""
+    xp, ys = namespace(opening.upper), in_source(opening.ys + ROW_HEIGHT)
 
-    def row(table: Array, middle: Array, edge: Array) -> Array:
+    def row(pictures: Array, middle: Array, edge: Array) -> Array:
         across = (opening.xs - middle) / bite.width
-        top = edge - bite.arch * (across / _ARCH_REACH) ** 2 - ROW_HEIGHT
-        xs, ys = ((across + ROW_REACH) * SOURCE_SCALE - 0.5)[:, None] + level, opening.ys - top[:, None]
-        return sample(_each(table, xs), xs, ys * SOURCE_SCALE - 0.5)
+        edges = SOURCE_SCALE * edge - bite.arch * (SOURCE_SCALE / _ARCH_REACH**2) * (across * across)
+        return sample(pictures, in_source(across + ROW_REACH)[:, None] + opening.level, ys - edges[:, None])
 
-    upper = row(appearance.upper_teeth, bite.middle, bite.upper)
-    lower = row(appearance.lower_teeth, bite.lower_middle, bite.lower)
+    upper, lower = row(teeth[0], bite.middle, bite.upper), row(teeth[1], bite.lower_middle, bite.lower)
     rows, columns, _ = appearance.shadow.shape
-    xs = ((opening.across + 1) * (columns - 1) / 2)[:, None] + level
-    light = sample(_each(appearance.shadow, xs), xs, (opening.ys - opening.upper[:, None]) * (rows / SHADOW_DEPTH))
-    light = light[..., 0] * (bite.light * xp.exp(lighting.slope * (opening.xs - bite.middle)))[:, None]
-    cover = upper[..., 2]
-    shares = xp.stack([(lower[..., i] + cover * (upper[..., i] - lower[..., i])) * light for i in (0, 1)], axis=-1)
-    inside = as_pictures(shares @ xp.stack([lighting.enamel, lighting.flesh], axis=1)[:, None])
-    if lighting.softness.any():  # sharp teeth in a soft photo would look pasted in
-        inside = mix(inside, blur(inside, _SOFT_BLUR * grid.scale), lighting.softness[..., None] + 0 * light)
+    xs = ((opening.across + 1) * ((columns - 1) / 2))[:, None] + opening.level
+    light = sample(repeated(appearance.shadow, xs), xs, (opening.ys - opening.upper[:, None]) * (rows / SHADOW_DEPTH))
+    light = light[..., 0] * (_HEADROOM * bite.light * xp.exp(slope * (opening.xs - bite.middle)))[:, None]
+    cover = upper[..., 3] * like(_PER_LEVEL, xs)
+    inside = shade(mix(lower, upper, cover), light)
+    inside[..., 3] = 255
     return inside, cover
 
 
-def own_inside(
-    grid: Grid, opening: Opening, shapes: Array, bite: Bite, cover: Array, own: OwnInsides
-) -> tuple[Array, Array]:
-    """Each view's inside, laid into its opening, and how much of each pixel it accounts for.
+def outgrown(shapes: Array, bite: Bite, own: OwnInside) -> Array:
+    """(B, 1): 1 where a mouth is so much wider open than the view that only the view's upper teeth are of use."""
+    had, its = own.shape[:, LOWER_LIP_MIDDLE, 1:] - own.shape[:, UPPER_LIP_MIDDLE, 1:], bite_of(own)
+    wider = (shapes[:, LOWER_LIP_MIDDLE, 1:] - shapes[:, UPPER_LIP_MIDDLE, 1:]) / had.clip(1, 256) - _STRETCHED
+    further = (bite.lower - bite.upper - its.lower + its.upper) / _JAWS_ALIKE - 1
+    return smoothstep(namespace(shapes).maximum(wider / (_OUTGROWN - _STRETCHED), further))
 
-    Teeth are covered, never squeezed: the upper ones stay with the skull, and the lower ones go with the jaw. Of a
-    view that is less open than its mouth only the upper teeth are used, which the learned ones' `cover` picks out.
+
+def own_inside(opening: Opening, shapes: Array, bite: Bite, own: OwnInside, beyond: Array) -> tuple[Array, Array]:
+    """Each view's inside, laid into its opening, and how much of each pixel it reaches. `beyond` is `outgrown`.
+
+    Teeth are covered, never squeezed: the upper ones stay with the skull, and the lower ones go with the jaw.
     """
-    xp, shown = namespace(shapes), own.shapes
-    gap, had = (one[:, LOWER_LIP_MIDDLE, 1:] - one[:, UPPER_LIP_MIDDLE, 1:] for one in (shapes, shown))
-    wider = (gap / clamp(had, 1, 256) - _STRETCHED) / (_OUTGROWN - _STRETCHED)
-    further = (bite.lower - bite.upper - own.bite.lower + own.bite.upper - _JAWS_ALIKE) / _JAWS_ALIKE
-    outgrown = ease(xp.maximum(wider, further))
+    xp, moves = namespace(shapes), own.shape - shapes
     # Teeth keep their width. The view's shadowed corners only stretch or shrink to meet the new ones.
-    right, left = (shown[:, corner, :1] - shapes[:, corner, :1] for corner in (RIGHT_CORNER, LEFT_CORNER))
-    xs = opening.xs + xp.where(opening.across < 0, right, left) * clamp(xp.abs(opening.across)) ** 2
-    columns = (xs * SOURCE_SCALE - 0.5)[:, None]
-    edges_there = sample(own.edges[:, None], columns, 0 * columns)[:, 0]
+    corners = xp.where(opening.across < 0, moves[:, RIGHT_CORNER, :1], moves[:, LEFT_CORNER, :1])
+    xs = in_source(opening.xs + corners * (opening.across * opening.across).clip(0, 1))[:, None]
+    edges_there = sample(own.edges.each(), xs, 0 * xs)[:, 0]
     highest, lowest = edges_there[..., 0] + 0.3, edges_there[..., 1] - 0.3
     height = opening.lower - opening.upper
     top = xp.maximum(xp.minimum(opening.upper, lowest - height), highest)
-    bottom = xp.maximum(opening.lower + shown[:, CHIN, 1:] - shapes[:, CHIN, 1:], top + height)
-    rate = (xp.minimum(bottom, lowest) - top) / clamp(height, 0.5, 256)
-    rate = rate + outgrown * (1 - rate)
-    ys = top[:, None] + (opening.ys - opening.upper[:, None]) * rate[:, None]
-    reached = clamp(lowest[:, None] - ys + 0.5) * cover
-    inside = shade(
-        grid.sample(own.pictures, xs[:, None] + 0 * ys, ys), clamp(bite.light / own.bite.light)[:, None] + 0 * ys
-    )
-    return inside, (1 + outgrown[..., None] * (reached - 1)) * own.opacity[..., None]
+    bottom = xp.maximum(opening.lower + moves[:, CHIN, 1:], top + height)
+    rate = (xp.minimum(bottom, lowest) - top) / height.clip(0.5, 256)
+    rate = rate + beyond * (1 - rate)
+    ys = (top - opening.upper * rate)[:, None] + opening.ys * rate[:, None]
+    inside = sample(own.picture.each(), xs + opening.level, in_source(ys))
+    light = (bite.light / bite_of(own).light).clip(0, 1)
+    return shade(inside, light[:, None] + 0 * ys), ((lowest + 0.5)[:, None] - ys).clip(0, 1)
 
 
-def _each(table: Array, batch: Array) -> Array:
-    return [table] * len(batch) if isinstance(table, np.ndarray) else table.expand(len(batch), -1, -1, -1)
+def bite_of(own: OwnInside) -> Bite:
+    return Bite(*own.bite.swapaxes(0, 1))

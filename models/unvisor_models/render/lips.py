@@ -6,7 +6,6 @@ from unvisor_models.face.features import lip_curves, lip_gap
 from unvisor_models.face.mouth_shape import pose_mouth
 from unvisor_models.face.state import Mouth, Nuance
 from unvisor_models.render.appearance import Appearance
-from unvisor_models.render.sampling import clamp
 
 SEAM = 0.8  # portrait pixels of shadow between shut lips
 _FULLY_PARTED = 7.0  # the opening at which the landmark model no longer mistakes any of the lip for the gap
@@ -33,7 +32,7 @@ def posed(appearance: Appearance, rest: np.ndarray, mouth: Mouth, residual: np.n
     shape += (appearance.outline.T @ terms_of(mouth, rest)).T + residual
     # What was learned may reshape an opening, but must not part lips that are shut.
     leeway = max(mouth.opening, 0) / 3
-    lip_curves(shape)[2, :, 1] = lip_curves(shape)[1, :, 1] + gaps + clamp(_gaps(shape) - gaps, -leeway, leeway)
+    lip_curves(shape)[2, :, 1] = lip_curves(shape)[1, :, 1] + gaps + (_gaps(shape) - gaps).clip(-leeway, leeway)
     return shape
 
 

@@ -4,95 +4,113 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unvisor_models.backends.arrays import Array, like, may_show, namespace, rescale, running_max, take
+from unvisor_models.backends.pictures import mean, mix, sample, shade
+from unvisor_models.backends.steps import Slot
 from unvisor_models.face.features import CHIN, LEFT_CORNER, LIPS, LIPS_TOP, MOUTH, NOSE, RIGHT_CORNER
-from unvisor_models.render.appearance import CELL, Appearance
+from unvisor_models.face.pixels import smoothstep
+from unvisor_models.render import nuances
+from unvisor_models.render.appearance import CELL, TYPICAL_MIDDLE, TYPICAL_SIZE, Appearance
 from unvisor_models.render.inside import (
     Bite,
-    Lighting,
     Opening,
-    OwnInsides,
+    OwnInside,
+    bite_of,
     learned_inside,
     middle_and_width,
+    outgrown,
     own_inside,
 )
-from unvisor_models.render.sampling import Array, clamp, ease, like, mix, namespace, rescale, running_max, sample, shade
-from unvisor_models.render.warp import Grid, curve, grid_of
+from unvisor_models.render.warp import SOURCE_SCALE, Grid, curve, grid_of
 
 _LEAST_OPENING = 1.0  # portrait pixels: any less is the seam of shut lips
 _SEAM_DEPTH = 0.55
 _MARGINS = (28, 28)
 _CHEEK_TOP = 16  # of the box: above it the column warp moves nothing sideways
 _PURSED_REACH = 11  # beyond the corners
-# A typical face in the box: its mouth's middle, and the distances between its corners and from its nose to its chin.
-TYPICAL_MIDDLE, _TYPICAL_SIZE = np.array([64, 54], np.float32), np.array([45, 63], np.float32)
 CELLS = MOUTH.box.height // CELL, MOUTH.box.width // CELL
-_ROWS, _COLUMNS = (ease(np.minimum(np.arange(n), np.arange(n)[::-1]).astype(np.float32) / 5) for n in CELLS)
+_ROWS, _COLUMNS = (smoothstep(np.minimum(np.arange(n), np.arange(n)[::-1]).astype(np.float32) / 5) for n in CELLS)
 _WITHIN_BOX = _ROWS[:, None] * _COLUMNS
+_TYPICAL_CELL = TYPICAL_MIDDLE / CELL - 0.5
 # The four curves of the lips, made to meet in the corners.
 _CURVES = np.arange(LIPS.stop).reshape(4, -1)
 _CURVES[:, [0, -1]] = RIGHT_CORNER, LEFT_CORNER
+_ACROSS = np.array([RIGHT_CORNER, LIPS_TOP, LEFT_CORNER])
 
 
 class Flow(NamedTuple):
-    """For each pixel (B, H, W), the place that it comes from and what its brightness is multiplied by."""
+    """For each pixel (B, H, W), where in the source it comes from and what its brightness is multiplied by."""
 
     xs: Array
     ys: Array
     gain: Array
 
-    def draw(self, grid: Grid, pictures: Array) -> Array:
-        return shade(grid.sample(pictures, self.xs, self.ys), self.gain)
+    def draw(self, pictures: Array) -> Array:
+        return shade(sample(pictures, self.xs, self.ys), self.gain)
 
 
 class Mouths(NamedTuple):
-    """A batch of mouths to draw. Shapes are in the box."""
+    """The plan of a mouth. Shapes are in the box."""
 
-    skins: Array  # the box at 512 px, in the resting shape `source`
+    skins: tuple[Slot, ...]  # the box at 512 px in several views, each in the resting shape `source`
+    weights: Array  # of those
     source: Array
     target: Array
     terms: Array
-    fields: Array  # `Appearance.skin`, summed over the terms
-    faces: Array  # (B, *CELLS): 1 on the face
-    seamless: Array  # (B, 1): the share of the skin that is from parted lips, and has no line where they meet
-    lighting: Lighting
-    layers: list[OwnInsides]  # over the learned inside
+    nuance: Array
+    face: Slot  # CELLS: 1 on the face
+    seamless: Array  # the share of the skin that is from parted lips, and has no line where they meet
+    teeth: tuple[Slot, ...]  # `coloured_rows`
+    slope: Array  # as in `Lighting`
+    flesh: Array
+    insides: tuple[OwnInside, ...]  # over the learned one, the lowest first
 
 
-def draw_mouths(grid: Grid, appearance: Appearance, mouths: Mouths) -> tuple[Array, Array, Flow]:
-    """The boxes' pixels, how much of each is inside the mouth, and where they came from."""
-    xp, target = namespace(mouths.target), mouths.target
+def draw_mouths(grid: Grid, appearance: Appearance, mouths: Mouths) -> tuple[Array, Array]:
+    """The boxes' pixels, and how much of each is inside the mouth."""
+    xp, target, table = namespace(mouths.target), mouths.target, like(appearance.skin, mouths.target)
+    skin = (mouths.terms[:, None] @ table.reshape(len(table), -1)).reshape(-1, *table.shape[1:])
+    moved = flow(grid, mouths.source, target, nuances.on_skin(skin, mouths.nuance), mouths.face.read())
     lips = lip_heights(target, like(grid.xs, target))
-    moved = flow(grid, mouths.source, target, mouths.fields, mouths.faces)
-    parted = ease((lips[:, 2] - lips[:, 1] - _LEAST_OPENING) / 1.5)
-    rows = grid.span(lips[:, 1], lips[:, 2], axis=0)
-    columns = grid.span(target[:, RIGHT_CORNER, 0], target[:, LEFT_CORNER, 0], axis=1)
+    rows = grid.rows_between(lips[:, 1], lips[:, 2])
+    columns = grid.columns_between(target[:, RIGHT_CORNER, 0], target[:, LEFT_CORNER, 0])
     opening = Opening.of(grid, target, lips, rows, columns)
-    if mouths.seamless.any():
-        depth = _SEAM_DEPTH * mouths.seamless * (1 - parted[:, columns]) * ease((1.05 - xp.abs(opening.across)) / 0.1)
-        seam = grid.between(opening.upper - 0.3, opening.lower + 0.3, 1.5, rows) * depth[:, None]
-        moved.gain[:, rows, columns] *= 1 - seam
-    image, aperture = moved.draw(grid, mouths.skins), xp.zeros_like(moved.gain)
-    if not parted.any():
-        return image, aperture, moved
+    parted = smoothstep((opening.lower - opening.upper - _LEAST_OPENING) / 1.5)
+    if may_show(mouths.seamless):
+        depth = _SEAM_DEPTH * mouths.seamless[:, None] * (1 - parted) * smoothstep(10.5 - 10 * abs(opening.across))
+        moved.gain[:, rows, columns] *= (
+            1 - grid.between(opening.upper - 0.3, opening.lower + 0.3, 1.5, rows) * depth[:, None]
+        )
+    image = moved.draw(mean([skin.each() for skin in mouths.skins], mouths.weights))
+    aperture = xp.zeros_like(moved.gain)
+    if may_show(parted):
+        showing = grid.between(opening.upper + 0.2, opening.lower - 0.1, 1.3, rows) * parted[:, None]
+        aperture[:, rows, columns] = showing
+        image[:, rows, columns] = mix(image[:, rows, columns], _inside(appearance, mouths, opening), showing)
+    return nuances.with_tongue(image, grid, target, mouths.flesh, mouths.nuance), aperture
 
+
+def _inside(appearance: Appearance, mouths: Mouths, opening: Opening) -> Array:
+    target, insides = mouths.target, [own for own in mouths.insides if may_show(own.opacity)]
     bite = Bite.of(appearance, target, mouths.terms, middle_and_width(mouths.source))
-    for own in mouths.layers:  # the wearer's own upper teeth show where their skull holds them
-        bite.upper[own.mouths] += own.opacity * clamp(own.bite.upper - 1 - bite.upper[own.mouths], 0, 256)
-    inside, cover = learned_inside(grid, appearance, opening, bite, mouths.lighting)
-    for own in mouths.layers:
-        some = own.mouths
-        part = Opening(*opening[:2], *(one[some] for one in opening[2:]))
-        seen = own_inside(grid, part, target[some], Bite(*(one[some] for one in bite)), cover[some], own)
-        inside[some] = mix(inside[some], *seen)
-    showing = grid.between(opening.upper + 0.2, opening.lower - 0.1, 1.3, rows) * parted[:, None, columns]
-    aperture[:, rows, columns] = showing
-    image[:, rows, columns] = mix(image[:, rows, columns], inside, showing)
-    return image, aperture, moved
+    for own in insides:  # the wearer's own upper teeth show where their skull holds them
+        bite = bite._replace(
+            upper=bite.upper + own.opacity[:, None] * (bite_of(own).upper - 1 - bite.upper).clip(0, 256)
+        )
+    layers = [(own, outgrown(target, bite, own)) for own in insides]
+    if layers and not may_show(1 - layers[-1][0].opacity[:, None] + layers[-1][1]):  # the uppermost hides all else
+        return own_inside(opening, target, bite, *layers[-1])[0]
+    upper, lower = mouths.teeth
+    inside, cover = learned_inside(appearance, opening, bite, (upper.each(), lower.each()), mouths.slope)
+    for own, beyond in layers:
+        pictures, reached = own_inside(opening, target, bite, own, beyond)
+        inside = mix(inside, pictures, (1 + beyond[..., None] * (reached * cover - 1)) * own.opacity[:, None, None])
+    return inside
 
 
 def lip_heights(shapes: Array, xs: Array) -> Array:
     """(B, 4, W): the upper lip's outer and inner edges, then the lower lip's inner and outer, at `xs` (W) or (B, W)."""
-    return running_max(curve(shapes[:, _CURVES], xs[..., None, :]), axis=1)
+    return running_max(curve(take(shapes, _CURVES), xs[..., None, :]), axis=1)
 
 
 def flow(grid: Grid, source: Array, target: Array, skin: Array, faces: Array, to_rest: bool = False) -> Flow:
@@ -102,55 +120,50 @@ def flow(grid: Grid, source: Array, target: Array, skin: Array, faces: Array, to
     stays on the `faces`.
     """
     xp, size, cells = namespace(source), (len(grid.ys), len(grid.xs)), grid_of(grid.box, 1 / CELL)
+    xs, ys, within = like(cells.xs, source), like(cells.ys, source)[:, None], like(_WITHIN_BOX, source)
     # Lips that part move smoothly, and can be worked out cell by cell. An opening that is squeezed shut cannot.
-    nodes, rest = (grid, target) if to_rest else (cells, source)
-    across, down = _stretch(nodes, source, target, to_rest)
-    xs, ys = (like(places, source) + 0 * faces for places in (cells.xs, cells.ys[:, None]))
-    found = _on_typical_face(skin, rest, *((xs, ys) if to_rest else (xs + across, ys + down)))
-    within = like(-_WITHIN_BOX if to_rest else _WITHIN_BOX, source)
-    moves = [found[..., axis] * within for axis in (0, 1)]
+    across, down = _stretch(grid if to_rest else cells, source, target, to_rest)
     if to_rest:
-        across, down = across + rescale(moves[0], *size), down + rescale(moves[1], *size)
+        found, within = _on_typical_face(skin, target, xs + 0 * faces, ys + 0 * faces), -within
     else:
-        across, down = rescale(across + moves[0], *size), rescale(down + moves[1], *size)
+        found = _on_typical_face(skin, source, xs + across, ys + down)
+    across, down = (
+        rescale(SOURCE_SCALE * (move + rescale(found[..., axis] * within, *move.shape[1:])), *size)
+        for axis, move in enumerate((across, down))
+    )
     gain = rescale(xp.exp(found[..., 2] * within * faces), *size)
-    return Flow(across + like(grid.xs, source), down + like(grid.ys[:, None], source), gain)
+    return Flow(across + like(grid.source_xs, source), down + like(grid.source_ys, source), gain)
 
 
 def _on_typical_face(skin: Array, rest: Array, xs: Array, ys: Array) -> Array:
     """Creases lie partly where the lips put them, and partly where the skull does."""
-    xp, middle = namespace(rest), (rest[:, RIGHT_CORNER] + rest[:, LEFT_CORNER]) / 2
-    size = xp.stack([rest[:, LEFT_CORNER, 0] - rest[:, RIGHT_CORNER, 0], rest[:, CHIN, 1] - rest[:, NOSE, 1]], axis=1)
-    zoom = (like(_TYPICAL_SIZE, xs) / clamp(size, 24, 96)) ** 0.6 / CELL
-    shift = like(TYPICAL_MIDDLE / CELL - 0.5, xs) - middle * zoom
+    right, left = rest[:, RIGHT_CORNER], rest[:, LEFT_CORNER]
+    size = namespace(rest).concatenate([(left - right)[:, :1], rest[:, CHIN, 1:] - rest[:, NOSE, 1:]], axis=1)
+    zoom = (like(TYPICAL_SIZE, xs) / size.clip(24, 96)) ** 0.6 / CELL
+    shift = like(_TYPICAL_CELL, xs) - (right + left) / 2 * zoom
     return sample(skin, xs * zoom[:, :1, None] + shift[:, :1, None], ys * zoom[:, 1:, None] + shift[:, 1:, None])
 
 
-def _curves(shapes: Array, lips: Array) -> list[Array]:
-    level = 0 * lips[:, 0]
-    return [level + shapes[:, NOSE, 1:] - 3, *(lips[:, line] for line in range(4)), level + shapes[:, CHIN, 1:]]
-
-
 def _stretch(grid: Grid, source: Array, target: Array, to_rest: bool) -> tuple[Array, Array]:
-    xp, box = namespace(source), grid.box
-    was, now = (shapes[:, [RIGHT_CORNER, LIPS_TOP, LEFT_CORNER], 0] for shapes in (source, target))
+    xp, box, count = namespace(source), grid.box, len(source)
+    both = xp.concatenate([source, target])
+    across = take(both[..., 0], _ACROSS)
+    widths = across[:, 2:] - across[:, :1]
     # A smile widens the jaw line, but pursed lips must not pinch it, so their pull dies away sooner.
-    narrowing = was[:, 2] - was[:, 0] - now[:, 2] + now[:, 0]
-    pursed = clamp(((-narrowing if to_rest else narrowing) - 3) / 5)
-    first = (pursed * (was[:, 0] - _PURSED_REACH))[:, None]
-    last = (box.width + pursed * (was[:, 2] + _PURSED_REACH - box.width))[:, None]
-    sideways = grid.sideways(xp.concatenate([first, was, last], axis=1), xp.concatenate([first, now, last], axis=1))
-    xs = like(grid.xs, source)
-    lips, lips_were = lip_heights(target, xs), lip_heights(source, xs + sideways)
-    return grid.stretch(
-        sideways,
-        [
-            _CHEEK_TOP + pursed * (target[:, NOSE, 1] - 2 - _CHEEK_TOP),
-            xp.min(lips[:, 0], axis=1) - 2,
-            xp.max(lips[:, 3], axis=1) + 2,
-            box.height + pursed * (target[:, CHIN, 1] - 6 - box.height),
-        ],
-        _curves(source, lips_were),
-        _curves(target, lips),
-        _MARGINS,
+    pursed = ((widths[:count] - widths[count:]) * (-0.2 if to_rest else 0.2) - 0.6).clip(0, 1)
+    first = pursed * (across[:count, :1] - _PURSED_REACH)
+    last = box.width + pursed * (across[:count, 2:] + (_PURSED_REACH - box.width))
+    sideways = grid.sideways(
+        *(xp.concatenate([first, part, last], axis=1) for part in (across[:count], across[count:]))
     )
+    level = 0 * sideways
+    lips = lip_heights(both, like(grid.xs, source) + xp.concatenate([sideways, level]))
+    nose, chin = (both[:, point, None, 1:] + level[:1] for point in (NOSE, CHIN))
+    curves = xp.concatenate([nose - 3, lips, chin], axis=1)
+    rows = [
+        _CHEEK_TOP + pursed * (target[:, NOSE, 1:] - (2 + _CHEEK_TOP)),
+        xp.min(lips[count:, 0], axis=1, keepdims=True) - 2,
+        xp.max(lips[count:, 3], axis=1, keepdims=True) + 2,
+        box.height + pursed * (target[:, CHIN, 1:] - (6 + box.height)),
+    ]
+    return grid.stretch(sideways, xp.concatenate(rows, axis=1), curves[:count], curves[count:], _MARGINS)

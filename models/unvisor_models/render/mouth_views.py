@@ -5,26 +5,29 @@ Skin is blended from the nearest views. The inside comes from one view alone, si
 
 import weakref
 from collections.abc import Sequence
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
 
 import cv2
 import numpy as np
 
+from unvisor_models.backends.pictures import sample, shade
+from unvisor_models.backends.steps import Kept
 from unvisor_models.enrolment.reference import Expression
 from unvisor_models.face.features import MOUTH, lip_gap
 from unvisor_models.face.mouth_shape import measure_mouth, pose_mouth
 from unvisor_models.face.pixels import blend
 from unvisor_models.face.state import Mouth, Nuance
 from unvisor_models.inputs.cameras.photo_expression import true_opening
-from unvisor_models.render import lips, nuances
+from unvisor_models.render import lips
 from unvisor_models.render.appearance import Appearance
-from unvisor_models.render.blending import CHEEKS, fading, mixed
-from unvisor_models.render.inside import Bite, Lighting, OwnInsides, middle_and_width
+from unvisor_models.render.blending import CHEEKS, fading
+from unvisor_models.render.inside import Bite, Lighting, OwnInside, coloured_rows, middle_and_width
 from unvisor_models.render.mouth import CELLS, Mouths, draw_mouths, flow, lip_heights
 from unvisor_models.render.photo_light import PhotoLight
 from unvisor_models.render.retouching import without_folds, without_teeth
-from unvisor_models.render.warp import SOURCE_SCALE, Drawn, Shown, grid_of
+from unvisor_models.render.textures import ON_HOST, Textures
+from unvisor_models.render.views import Views
+from unvisor_models.render.warp import SOURCE_SCALE, Shown, grid_of
 
 EXPRESSIONS = (Expression.SMILE, Expression.OPEN_MOUTH, Expression.PURSED_LIPS, Expression.SPEECH)
 _GRID = grid_of(MOUTH.box, SOURCE_SCALE)
@@ -32,6 +35,7 @@ _GRID = grid_of(MOUTH.box, SOURCE_SCALE)
 _ALIKE = np.array(Mouth(3, 7, 2.5, 4, 4, 4, 12, 2.5))
 _NEAR = 0.6  # a squared distance, within which views share the weight
 _SLIGHTEST = 0.2  # the share of the largest weight at which a view drops out
+_MOST_SKINS = 4  # that are mixed
 _PARTED, _WHOLE_TEETH = 3.0, 8.5  # the openings from which a view shows the inside, and all of the upper teeth
 _LEARNED_COST = 100.0  # as a squared distance
 _LOYALTY = 0.7  # another view takes over the inside when its distance is this share of the present one's
@@ -63,14 +67,24 @@ class _View:
         )
 
     @cached_property
+    def inside(self) -> OwnInside:
+        textures, edges = self._owner.textures, np.ascontiguousarray(self.heights[1:3].T[None])
+        return OwnInside(textures.of(self.pixels), textures.keep(edges), self.shape, np.concatenate(self.bite), 1.0)
+
+    @cached_property
+    def texture(self) -> Kept:
+        return self._owner.textures.of(self.skin)
+
+    @property
     def at_rest(self) -> np.ndarray:
         """Its skin in the resting shape, less the creases that will be added when it is warped back."""
         owner, source = self._owner, self._owner.source[None]
         skin = np.tensordot(self.terms, owner.appearance.skin, 1)[None]
         moved = flow(_GRID, self.shape[None], source, skin, owner.face[None], to_rest=True)
-        return moved.draw(_GRID, [without_teeth(self.pixels, self.heights) if self.parted else self.pixels])[0]
+        pixels = without_teeth(self.pixels, self.heights) if self.parted else self.pixels
+        return shade(sample([pixels], moved.xs, moved.ys, cubic=True), moved.gain)[0]
 
-    @cached_property
+    @property
     def skin(self) -> np.ndarray:
         return blend(self._owner.neutral.skin, self.at_rest, self._owner.replaceable)
 
@@ -90,23 +104,12 @@ class _Relaxed(_View):
         super().__init__(owner, Shown(photo.pixels, owner.rest))
         self._photo, self.parted = photo, photo.parted
 
-    @cached_property
+    @property
     def skin(self) -> np.ndarray:
         return without_folds(self._photo.skin, self.shape, min(self._photo.mouth.spread / _BROAD_SMILE, 1))
 
 
-class MouthPlan(NamedTuple):
-    views: "MouthViews"
-    skin: np.ndarray
-    target: np.ndarray
-    terms: np.ndarray
-    nuance: Nuance
-    insides: list[tuple[_View, float]]  # with their opacities, the lowest first
-    smile: float  # the weight of the smiling view
-    seamless: float  # and of those with parted lips
-
-
-class MouthViews:
+class MouthViews(Views[Mouth, Nuance]):
     def __init__(
         self,
         appearance: Appearance,
@@ -115,24 +118,28 @@ class MouthViews:
         face: np.ndarray,
         rest: np.ndarray | None = None,
         others: Sequence[tuple[Expression, Shown]] = (),
+        textures: Textures = ON_HOST,
     ) -> None:
         """`rest` is the photo's shape with its expression undone; by default its lips are only shut.
 
         `face` is the box's mask of it, from `on_face`.
         """
-        self.appearance, self._face = appearance, face
+        super().__init__(partial(draw_mouths, grid_of(MOUTH.box, textures.scale), appearance), plain=Nuance())
+        self.appearance, self.textures, self._face = appearance, textures, face
         self.face = cv2.resize(face, CELLS[::-1])
         self.rest = pose_mouth(photo.shape, Mouth(-true_opening(*photo))) if rest is None else rest
         self.source = lips.true_lips(self.rest, self.rest) - _GRID.origin
         self.neutral = neutral = _Photo(self, photo)
         own = [neutral, _Relaxed(self, neutral)] if neutral.mouth.spread > _SMILING else [neutral]
         self._views = [*own, *(_View(self, shown) for _, shown in others)]
-        self._smiles = np.array([False] * len(own) + [expression is Expression.SMILE for expression, _ in others])
+        self._smiles = [False] * len(own) + [expression is Expression.SMILE for expression, _ in others]
+        self._residuals = np.array([view.residual.ravel() for view in self._views])
         self._places = np.array([view.mouth for view in self._views]) / _ALIKE
         self.lighting = self._lit_like(Lighting.of(appearance, *(part[None] for part in light)))
         self._inside: _View | None = None
         self._leaving: _View | None = None
         self._changing, self._last_gap = 0, 0.0
+        self.smile = 0.0  # the weight of the smiling view, in the last plan
 
     @property
     def changing(self) -> bool:
@@ -144,35 +151,43 @@ class MouthViews:
         bottom = MOUTH.box.top + MOUTH.box.height
         return self._face * fading(MOUTH.box, CHEEKS, (bottom - 6, bottom), side=6)
 
-    def posed(self, mouth: Mouth) -> np.ndarray:
+    def posed(self, movement: Mouth) -> np.ndarray:
         """The shape that this person's lips take in a state."""
-        residual = sum(weight * view.residual for weight, view in zip(self._weights(mouth), self._views, strict=True))
-        return lips.posed(self.appearance, self.rest, mouth, residual)
+        residual = np.array(_weights(self._distances(movement)), np.float32) @ self._residuals
+        return lips.posed(self.appearance, self.rest, movement, residual.reshape(-1, 2))
 
-    def plan(self, shape: np.ndarray, nuance: Nuance) -> MouthPlan:
+    def plan(self, shape: np.ndarray, extra: Nuance) -> Mouths:
         mouth = measure_mouth(shape, self.rest)
-        weights = self._weights(mouth)
-        target = lips.true_lips(lips.with_nuance(shape, nuance), self.rest) - _GRID.origin
-        skin = mixed((weight, view.skin) for weight, view in zip(weights, self._views, strict=True) if weight)
-        smile = float(weights @ self._smiles)
-        terms, insides = lips.terms_of(mouth, self.rest), self._insides(mouth, lip_gap(target))
-        seamless = float(weights @ [view.parted for view in self._views])
-        return MouthPlan(self, skin, target, terms, nuance, insides, smile, seamless)
+        distances = self._distances(mouth)
+        weights = _weights(distances)
+        shown = [(weight, view) for weight, view in zip(weights, self._views, strict=True) if weight]
+        shown += [(0.0, shown[0][1])] * (_MOST_SKINS - len(shown))
+        self.smile = sum(weight * smiles for weight, smiles in zip(weights, self._smiles, strict=True))
+        target = lips.true_lips(lips.with_nuance(shape, extra), self.rest) - _GRID.origin
+        return self._constants._replace(
+            skins=tuple(view.texture for _, view in shown),
+            weights=[weight for weight, _ in shown],
+            target=target,
+            terms=lips.terms_of(mouth, self.rest),
+            nuance=list(extra),
+            seamless=sum(weight * view.parted for weight, view in shown),
+            insides=self._insides(self._inside_costs(mouth, distances, gap := float(lip_gap(target))), gap),
+        )
 
-    def draw(self, shape: np.ndarray, scale: int = 1) -> Drawn:
-        return draw([self.plan(shape, Nuance())], scale)[0]
+    @cached_property
+    def _constants(self) -> Mouths:
+        """A plan with only what never changes."""
+        keep, lighting = self.textures.keep, self.lighting
+        teeth = tuple(keep(cv2.convertScaleAbs(row[0])) for row in coloured_rows(self.appearance, lighting))
+        unused = (self.neutral.inside._replace(opacity=0.0),) * 2
+        light = lighting.slope[0], lighting.flesh[0]
+        return Mouths((), [], self.source, self.source, [], [], keep(self.face), 0.0, teeth, *light, unused)
 
-    def _distances(self, mouth: Mouth) -> np.ndarray:
-        return np.square(self._places - np.divide(mouth, _ALIKE)).sum(axis=1) + _NEAR
+    def _distances(self, mouth: Mouth) -> list[float]:
+        return (np.square(self._places - np.divide(mouth, _ALIKE)).sum(axis=1) + _NEAR).tolist()
 
-    def _weights(self, mouth: Mouth) -> np.ndarray:
-        """Inverse distances, lowered so that a far view has none: they never jump, and few views are mixed."""
-        nearness = 1 / self._distances(mouth)
-        weights = (nearness - _SLIGHTEST * nearness.max()).clip(0)
-        return weights / weights.sum()
-
-    def _insides(self, mouth: Mouth, gap: float) -> list[tuple[_View, float]]:
-        costs = self._inside_costs(mouth, gap)
+    def _insides(self, costs: dict[_View | None, float], gap: float) -> tuple[OwnInside, ...]:
+        """The one that is leaving, and over it the present one."""
         best = min(costs, key=costs.__getitem__)
         if self._last_gap < _PARTED / 2 or gap < _PARTED / 2:  # nothing is seen to change
             self._inside, self._changing = best, 0
@@ -181,13 +196,16 @@ class MouthViews:
         elif costs[best] < _LOYALTY * costs[self._inside]:
             self._leaving, self._inside, self._changing = self._inside, best, _CHANGEOVER - 1
         self._last_gap, fading_out = gap, self._changing / _CHANGEOVER
-        layers = [(self._leaving, 1 if self._inside else fading_out)] if self._changing else []
-        return [(view, opacity) for view, opacity in (*layers, (self._inside, 1 - fading_out)) if view]
+        leaving = self._leaving if self._changing else None
+        layers = (leaving, 1 if self._inside else fading_out), (self._inside, 1 - fading_out)
+        return tuple(
+            view.inside._replace(opacity=opacity) if view else self._constants.insides[0] for view, opacity in layers
+        )
 
-    def _inside_costs(self, mouth: Mouth, gap: float) -> dict[_View | None, float]:
+    def _inside_costs(self, mouth: Mouth, distances: list[float], gap: float) -> dict[_View | None, float]:
         """None stands for the learned inside, which beats part of a tooth, or a speaker's inside in a smile."""
         costs: dict[_View | None, float] = {None: _LEARNED_COST}
-        for view, distance in zip(self._views, self._distances(mouth).tolist(), strict=True):
+        for view, distance in zip(self._views, distances, strict=True):
             if view.gap > _PARTED:
                 stretched = max(gap - view.gap, 0) / 2  # an inside is better cropped
                 lacking = max(
@@ -208,42 +226,12 @@ class MouthViews:
         return lighting._replace(enamel=enamel[None] / (view.bite.light * self.appearance.brightest_enamel))
 
 
-def draw(plans: Sequence[MouthPlan], scale: int) -> list[Drawn]:
-    grid, batch = grid_of(MOUTH.box, scale), batch_of(plans)
-    images, apertures, moved = draw_mouths(grid, plans[0].views.appearance, batch)
-    for index, plan in enumerate(plans):
-        if out := plan.nuance.tongue:
-            images[index] = nuances.with_tongue(images[index], grid, plan.target, batch.lighting.flesh[index], out)
-    return list(map(Drawn, images, apertures, zip(moved.xs, moved.ys, strict=True)))
-
-
-def batch_of(plans: Sequence[MouthPlan]) -> Mouths:
-    owners, terms = [plan.views for plan in plans], np.array([plan.terms for plan in plans])
-    table = owners[0].appearance.skin
-    fields = (terms[:, None] @ table.reshape(len(table), -1)).reshape(-1, *table.shape[1:])
-    for plan, skin in zip(plans, fields, strict=True):
-        nuances.add_to_skin(skin, plan.nuance)
-    return Mouths(
-        [plan.skin for plan in plans],
-        np.array([owner.source for owner in owners], np.float32),
-        np.array([plan.target for plan in plans], np.float32),
-        terms,
-        fields,
-        np.array([owner.face for owner in owners]),
-        np.array([[plan.seamless] for plan in plans], np.float32),
-        Lighting(*map(np.concatenate, zip(*(owner.lighting for owner in owners), strict=True))),
-        [_layer(plans, depth) for depth in range(max(len(plan.insides) for plan in plans))],
-    )
-
-
-def _layer(plans: Sequence[MouthPlan], depth: int) -> OwnInsides:
-    chosen = [index for index, plan in enumerate(plans) if len(plan.insides) > depth]
-    views, opacities = zip(*(plans[index].insides[depth] for index in chosen), strict=True)
-    return OwnInsides(
-        chosen,
-        [view.pixels for view in views],
-        np.array([view.shape for view in views], np.float32),
-        np.array([view.heights[1:3].T for view in views]),
-        Bite(*map(np.concatenate, zip(*(view.bite for view in views), strict=True))),
-        np.array(opacities, np.float32)[:, None],
-    )
+def _weights(distances: list[float]) -> list[float]:
+    """Inverse distances, lowered so that a far view has none: they never jump, and few views are mixed."""
+    nearness = [1 / distance for distance in distances]
+    ranked = sorted(nearness, reverse=True)
+    floor = max([_SLIGHTEST * ranked[0], *ranked[_MOST_SKINS:]])
+    weights = [max(near - floor, 0) for near in nearness]
+    weights[nearness.index(ranked[0])] += 1e-9  # in case all are as near as each other
+    total = sum(weights)
+    return [weight / total for weight in weights]

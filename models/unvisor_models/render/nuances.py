@@ -2,11 +2,19 @@
 
 import numpy as np
 
-from unvisor_models.face.features import LIPS_BOTTOM, LOWER_LIP_MIDDLE, MOUTH, MOUTH_CORNERS, UPPER_LIP_MIDDLE
-from unvisor_models.face.pixels import blend, smoothstep
+from unvisor_models.backends.arrays import Array, like, may_show, namespace, take
+from unvisor_models.backends.pictures import mix, shade
+from unvisor_models.face.features import (
+    LEFT_CORNER,
+    LIPS_BOTTOM,
+    LOWER_LIP_MIDDLE,
+    MOUTH,
+    RIGHT_CORNER,
+    UPPER_LIP_MIDDLE,
+)
+from unvisor_models.face.pixels import smoothstep
 from unvisor_models.face.state import Nuance
-from unvisor_models.render.appearance import CELL
-from unvisor_models.render.mouth import TYPICAL_MIDDLE
+from unvisor_models.render.appearance import CELL, TYPICAL_MIDDLE
 from unvisor_models.render.warp import Grid
 
 # Places on a typical face, from the middle of its mouth.
@@ -35,27 +43,33 @@ def _tables() -> dict[str, np.ndarray]:
     return {name: np.dstack(planes).astype(np.float32) for name, planes in tables.items()}
 
 
-_TABLES = _tables()
+_MOVEMENTS = np.array([Nuance._fields.index(name) for name in _tables()])
+_TABLES = np.array([table.ravel() for table in _tables().values()])
+_TONGUE = Nuance._fields.index("tongue")
 
 
-def add_to_skin(skin: np.ndarray, nuance: Nuance) -> None:
-    for name, table in _TABLES.items():
-        if amount := getattr(nuance, name):
-            skin += np.float32(amount) * table
+def on_skin(skin: Array, nuances: Array) -> Array:
+    """`nuances` (B, N) are in the order of `Nuance`."""
+    amounts = take(nuances, _MOVEMENTS)
+    return skin + (amounts[:, None] @ like(_TABLES, skin)).reshape(skin.shape) if may_show(amounts) else skin
 
 
-def with_tongue(image: np.ndarray, grid: Grid, shape: np.ndarray, flesh: np.ndarray, out: float) -> np.ndarray:
-    """A rounded tip that comes forward from between the teeth, and over the lower lip when it is fully `out`."""
-    (middle, upper), lower, bottom = shape[UPPER_LIP_MIDDLE], shape[LOWER_LIP_MIDDLE, 1], shape[LIPS_BOTTOM, 1]
-    root = upper + 0.3 * (lower - upper)
-    length = max(out * (bottom + 4 - root), 1)
-    across, down = (
-        (grid.xs - middle) / max(0.27 * np.ptp(shape[MOUTH_CORNERS, 0]), 1),
-        (grid.ys[:, None] - root) / length,
+def with_tongue(images: Array, grid: Grid, shapes: Array, flesh: Array, nuances: Array) -> Array:
+    """A rounded tip that comes forward from between the teeth, and over the lower lip when it is fully out."""
+    xp, out = namespace(shapes), nuances[:, _TONGUE, None, None]
+    if not may_show(out):
+        return images
+    xs, ys = shapes[..., 0, None, None], shapes[..., 1, None, None]
+    root = 0.7 * ys[:, UPPER_LIP_MIDDLE] + 0.3 * ys[:, LOWER_LIP_MIDDLE]
+    length = (out * (ys[:, LIPS_BOTTOM] + 4 - root)).clip(1, 256)
+    across = (like(grid.xs, xs) - xs[:, UPPER_LIP_MIDDLE]) / (0.27 * (xs[:, LEFT_CORNER] - xs[:, RIGHT_CORNER])).clip(
+        1, 256
     )
-    edge = 1 - across**2 - down.clip(0) ** 3
-    cover = smoothstep(edge * 8) * smoothstep(down * length / 1.5 + 0.5) * min(out * 5, 1)
-    light = (0.55 + 0.45 * smoothstep(edge * 2)) * (0.6 + 0.55 * smoothstep(down * 2)) - 0.1 * np.exp(
-        -((across * 7) ** 2)
-    )
-    return blend(image, (light[..., None] * flesh).clip(0, 255).astype(np.uint8), cover.astype(np.float32))
+    down = (like(grid.ys, ys)[:, None] - root) / length
+    edge = 1 - across**2 - down.clip(0, 256) ** 3
+    cover = smoothstep(edge * 8) * smoothstep(down * length / 1.5 + 0.5) * (out * 5).clip(0, 1)
+    groove = 0.1 * xp.exp(-((across * 7) ** 2))
+    light = (0.55 + 0.45 * smoothstep(edge * 2)) * (0.6 + 0.55 * smoothstep(down * 2)) - groove
+    tongue = xp.full_like(images, 255)
+    tongue[..., :3] = flesh.clip(0, 255)[:, None, None]
+    return mix(images, shade(tongue, light), cover)

@@ -1,33 +1,38 @@
-"""Draws face states on streams' enrolments. The regions that changed are gathered, and warped in batches."""
+"""Plans the drawing of face states on one stream's enrolment."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
 
 import cv2
 import numpy as np
 
-from unvisor_models.backends.batching import run_together
-from unvisor_models.backends.runner import Runner
-from unvisor_models.enrolment.reference import Expression, Reference, View
+from unvisor_models.backends.steps import Keep, Plan, Step
+from unvisor_models.enrolment.reference import Expression, Reference
 from unvisor_models.face import portrait
 from unvisor_models.face.features import EYE, MOUTH
 from unvisor_models.face.pixels import resize
-from unvisor_models.face.state import OTHER_EYE, Camera, FaceState
+from unvisor_models.face.state import Camera, FaceState
 from unvisor_models.inputs.cameras.alignment import MatchedView
 from unvisor_models.inputs.cameras.photo import PhotoFeature
-from unvisor_models.render import eye_views, forehead, mouth_views
+from unvisor_models.render import eye_views, mouth_views
 from unvisor_models.render.appearance import Appearance
 from unvisor_models.render.blending import on_face
-from unvisor_models.render.eye_views import EyePlan, EyeViews
-from unvisor_models.render.mouth_views import MouthPlan, MouthViews
+from unvisor_models.render.composing import FACE, FOREHEAD, Faces, compose, lined
+from unvisor_models.render.eye_views import EyeViews
+from unvisor_models.render.filling import with_alpha
+from unvisor_models.render.layout import inside
+from unvisor_models.render.mouth_views import MouthViews
+from unvisor_models.render.order import Order
 from unvisor_models.render.photo_light import PhotoLight
 from unvisor_models.render.region import Region
-from unvisor_models.render.warp import SOURCE_SCALE, Shown, grid_of
+from unvisor_models.render.stage import Stage
+from unvisor_models.render.textures import Textures
+from unvisor_models.render.warp import SOURCE_SCALE, Shown
 
 Matched = Mapping[Camera, MatchedView | None]
 _SMILE_STEPS = 12  # in which the eyes follow a smile, so that a speaker's eyes are not redrawn for every frame
-_SHARPEN = np.array([[0, -0.035, 0], [-0.035, 1.14, -0.035], [0, -0.035, 0]])
-_EYE_BOXES = {Camera.RIGHT: portrait.RIGHT_EYE_BOX, Camera.LEFT: portrait.LEFT_EYE_BOX}
+_EYES = Camera.RIGHT, Camera.LEFT
 
 
 class PortraitRenderer:
@@ -35,100 +40,66 @@ class PortraitRenderer:
         self,
         appearance: Appearance,
         reference: Reference,
-        photo: np.ndarray,
         features: Mapping[Camera, PhotoFeature],
-        size: int,
+        stage: Stage,
+        keep: Keep,
     ) -> None:
-        """`photo` is the reference's image on the stream's background."""
-        self._scale, self._still, self._matte = size // portrait.SIZE, resize(photo, size), reference.matte
-        self._still_matte = resize(reference.matte, size)
-        light = PhotoLight.of(reference.image, reference.landmarks)
-        self.regions = {
-            camera: Region(
-                feature,
-                _views_of(appearance, reference, feature, light, self._scale),
-                self._scale,
-                light.softness.item(),
-            )
-            for camera, feature in features.items()
-        }
-        raised = [view.image for view in reference.views if view.expression is Expression.RAISED_BROWS]
-        self._forehead = raised and forehead.Forehead(reference.image, raised[0], reference.landmarks, self._scale)
-
-    def prepare(self, state: FaceState, matched: Matched) -> None:
-        mouth = self.regions[Camera.MOUTH]
-        mouth.prepare(state[Camera.MOUTH], matched.get(Camera.MOUTH), state.nuance)
-        smile = mouth.plan.smile if state[Camera.MOUTH].strength and isinstance(mouth.plan, MouthPlan) else 0
-        for eye in OTHER_EYE:
-            self.regions[eye].prepare(state[eye], matched.get(eye), round(smile * _SMILE_STEPS) / _SMILE_STEPS)
-
-    def picture(self) -> np.ndarray:
-        """After `draw`. The boxes overlap, so each adds its change to the picture."""
-        image, scale, brows = self._still.copy(), self._scale, []
-        if (mouth := self.regions[Camera.MOUTH].image) is not None:
-            MOUTH.box.of(image, scale)[:] = mouth
-        for camera, box in _EYE_BOXES.items():
-            region = self.regions[camera]
-            brows.append(region.plan.brows if region.image is not None and isinstance(region.plan, EyePlan) else 0)
-            if region.image is not None:
-                eye = cv2.flip(region.image, 1) if region.photo.mirrored else region.image
-                _add(box.of(image, scale), cv2.subtract(eye, box.of(self._still, scale), dtype=cv2.CV_16S))
-        if self._forehead and any(brows):
-            _add(forehead.BOX.of(image, scale), self._forehead.change(*brows))
-        return image
-
-    def matte(self) -> np.ndarray:
-        """After `draw`: with the jaw where it is in the picture."""
-        mouth = self.regions[Camera.MOUTH]
-        if mouth.image is None or not (mouth.warped and mouth.warped.places):
-            return self._still_matte
-        matte, (xs, ys) = self._still_matte.copy(), mouth.warped.places
-        moved = grid_of(MOUTH.box, self._scale).sample(
-            [MOUTH.box.of(self._matte, SOURCE_SCALE)[..., None]], xs[None], ys[None]
+        self.stage, scale = stage, stage.portrait_size // portrait.SIZE
+        light, mouth = PhotoLight.of(reference.image, reference.landmarks), features[Camera.MOUTH]
+        softness, textures = light.softness.item(), Textures(keep, scale)
+        self._mouth = MouthViews(
+            appearance,
+            Shown(mouth.pixels, mouth.shape),
+            light,
+            on_face(MOUTH.box, mouth.landmarks),
+            mouth.rest,
+            _others(reference, mouth, mouth_views.EXPRESSIONS),
+            textures._replace(matte=MOUTH.box.of(stage.photo_matte, SOURCE_SCALE).copy()),
         )
-        MOUTH.box.of(matte, self._scale)[:] = moved[0, ..., 0]
-        return matte
+        photo = resize(stage.photo, stage.portrait_size)
+        still = with_alpha(FACE.of(photo, scale), FACE.of(resize(stage.photo_matte, stage.portrait_size), scale))
+        self.regions: dict[Camera, Region[Any, Any]] = {
+            Camera.MOUTH: Region(mouth, self._mouth, inside(MOUTH.box, FACE).of(still, scale).copy(), softness, keep)
+        }
+        self._eyes = {}
+        for camera in _EYES:
+            eye = features[camera]
+            others, face = dict(_others(reference, eye, eye_views.EXPRESSIONS)), on_face(EYE.box, eye.landmarks)
+            self._eyes[camera] = views = EyeViews(Shown(eye.pixels, eye.shape), others, face, softness, textures)
+            box = cv2.cvtColor(EYE.box.of(photo[:, ::-1] if eye.mirrored else photo, scale), cv2.COLOR_RGB2RGBA)
+            self.regions[camera] = Region(eye, views, box, softness, keep)
+        forehead = inside(FOREHEAD, FACE).of(still, scale).copy()
+        if raised := [view.image for view in reference.views if view.expression is Expression.RAISED_BROWS]:
+            forehead = lined(forehead, reference.image, raised[0], reference.landmarks)
+        self._compose = Step(Order.COMPOSE, f"compose {scale}", partial(compose, scale), alone=True)
+        eyes = tuple(self.regions[camera].showing for camera in _EYES)
+        stills = tuple(self.regions[camera].still for camera in _EYES)
+        self._face = Faces(
+            keep(still), self.regions[Camera.MOUTH].showing, eyes, stills, keep(forehead), [], keep(still)
+        )
+
+    def plan(self, state: FaceState, matched: Matched) -> list[tuple[Step, Plan]]:
+        """This frame's steps. The last gives its picture."""
+        mouth = self.regions[Camera.MOUTH]
+        steps = mouth.update(state[Camera.MOUTH], matched.get(Camera.MOUTH), state.nuance)
+        smile = 0.0 if mouth.rests else round(self._mouth.smile * _SMILE_STEPS) / _SMILE_STEPS
+        for camera in _EYES:
+            steps += self.regions[camera].update(state[camera], matched.get(camera), smile)
+        last, (right, left) = self._face, (self.regions[camera].showing for camera in _EYES)
+        if mouth.showing is not last.mouth or right is not last.eyes[0] or left is not last.eyes[1]:
+            brows = [0.0 if self.regions[camera].rests else self._eyes[camera].brows for camera in _EYES]
+            self._face = last._replace(mouth=mouth.showing, eyes=(right, left), brows=brows)
+            steps.append((self._compose, self._face))
+        return [*steps, self.stage.plan(last.face, state)]
 
 
-def draw(runner: Runner, frames: Sequence[tuple[PortraitRenderer, FaceState, Matched]]) -> None:
-    waiting = defaultdict(list)
-    for renderer, state, matched in frames:
-        renderer.prepare(state, matched)
-        for region in renderer.regions.values():
-            if region.plan and not region.warped:
-                waiting[eye_views if region.photo.feature is EYE else mouth_views, region.scale].append(region)
-    for (views, scale), regions in waiting.items():
-        for region, warped in zip(regions, views.draw([region.plan for region in regions], scale), strict=True):
-            region.warped = warped
-    painting = (
-        region.paint(state[camera], matched.get(camera))
-        for renderer, state, matched in frames
-        for camera, region in renderer.regions.items()
-    )
-    run_together(runner, painting)
+def _others(
+    reference: Reference, photo: PhotoFeature, wanted: tuple[Expression, ...]
+) -> list[tuple[Expression, Shown]]:
+    def shown(image: np.ndarray, landmarks: np.ndarray) -> Shown:
+        pixels = photo.feature.box.of(image[:, ::-1] if photo.mirrored else image, SOURCE_SCALE)
+        return Shown(pixels.copy(), photo.feature.shape(landmarks, photo.mirrored))
 
-
-def _views_of(
-    appearance: Appearance, reference: Reference, photo: PhotoFeature, light: PhotoLight, scale: int
-) -> EyeViews | MouthViews:
-    feature, neutral = photo.feature, Shown(_source(photo.pixels, scale), photo.shape)
-
-    def shown(view: View) -> Shown:
-        pixels = feature.box.of(view.image[:, ::-1] if photo.mirrored else view.image, SOURCE_SCALE)
-        return Shown(_source(pixels, scale), feature.shape(view.landmarks, photo.mirrored))
-
-    wanted = eye_views.EXPRESSIONS if feature is EYE else mouth_views.EXPRESSIONS
-    others = [(view.expression, shown(view)) for view in reference.views if view.expression in wanted]
-    face = on_face(feature.box, photo.landmarks)
-    if feature is EYE:
-        return EyeViews(neutral, dict(others), face)
-    return MouthViews(appearance, neutral, light, face, photo.rest, others)
-
-
-def _source(pixels: np.ndarray, scale: int) -> np.ndarray:
-    """A warp at the photo's own size loses some of its finest detail, which is made up for beforehand."""
-    return cv2.filter2D(pixels, -1, _SHARPEN) if scale == SOURCE_SCALE else pixels.copy()
-
-
-def _add(box: np.ndarray, change: np.ndarray) -> None:
-    cv2.add(box, change, box, dtype=cv2.CV_8U)
+    return [
+        (view.expression, shown(view.image, view.landmarks)) for view in reference.views if view.expression in wanted
+    ]

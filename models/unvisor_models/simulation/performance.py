@@ -5,12 +5,12 @@ from functools import cache
 
 import numpy as np
 
+from unvisor_models.backends.batching import draw_together
 from unvisor_models.enrolment.reference import Reference
 from unvisor_models.face.eye_shape import natural_eye
 from unvisor_models.face.mouth_shape import measure_mouth, natural_mouth
 from unvisor_models.face.state import Camera, Eye, FaceState, Mouth, Part
 from unvisor_models.live.model import LiveModel
-from unvisor_models.render.portrait import draw
 
 FPS = 30.0
 _LOOP_SECONDS = 6.0
@@ -23,9 +23,8 @@ _shipped_model = cache(LiveModel)
 def perform(reference: Reference, frames: int, seed: int = 0) -> Iterator[np.ndarray]:
     """It starts from the photo's own expression."""
     rng, model = np.random.default_rng(seed), _shipped_model()
-    stream = model.open(reference)
-    assert stream.drawing
-    renderer, _ = stream.drawing
+    renderer = model.open(reference).renderer
+    assert renderer
     photo = renderer.regions[Camera.MOUTH].photo
     as_taken = np.array(measure_mouth(photo.shape, photo.rest))
     beneath_speech = _SMILE_KEPT * np.array(Mouth(*as_taken)._replace(opening=0, jaw=0))
@@ -46,8 +45,7 @@ def perform(reference: Reference, frames: int, seed: int = 0) -> Iterator[np.nda
             Camera.MOUTH: Mouth(*mouth + _pulse(time - _WINK, 0.8) * (_SMILE - mouth)),
         }
         state = FaceState({camera: Part(movement, strength=1) for camera, movement in movements.items()})
-        draw(model.runner, [(renderer, state, {})])
-        yield renderer.picture()
+        yield from draw_together(model.runner, [renderer.plan(state, {})])
 
 
 def _pulse(time: float, reach: float) -> float:

@@ -6,13 +6,14 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from unvisor_models.backends.steps import batch_of
 from unvisor_models.face import geometry
 from unvisor_models.face.features import EYE, IRIS, UPPER_LID
 from unvisor_models.face.mouth_shape import natural_mouth, pose_mouth
 from unvisor_models.face.pixels import resize
 from unvisor_models.inputs.cameras import views
 from unvisor_models.inputs.cameras.calibration import ALIGNER_UNIT, CELL, FINDER_UNIT
-from unvisor_models.inputs.cameras.photo import show_guide
+from unvisor_models.render.fusing import Surface, planes_of
 from unvisor_models.training.recipe import Example
 from unvisor_models.training.scenes import OFF_THE_FACE, Scene
 
@@ -65,9 +66,9 @@ def fusion_examples(scene: Scene, rng: np.random.Generator) -> Iterator[Example]
     if feature is not EYE or rng.random() > 0.2:  # eyes are also driven by geometry alone
         guide = _frontal(scene, _Slip(scene, rng.uniform(0, 0.25), rng))
         shape = _misaligned(scene, rng)
-    warped, aperture = map(feature.window_of, scene.views.draw(shape)[:2])
-    planes = scene.photo.for_fusion(warped, aperture)
-    show_guide(planes, guide)
+    warped, aperture = map(feature.window_of, scene.views.draw(shape))
+    seen = (guide.contrast, guide.coverage.visible) if guide else (0, 0)
+    (planes,) = planes_of(batch_of([Surface.of(scene.photo)]), warped[None], aperture[None], *seen)
     # The face is to keep the photo's light, which a patch lit by a lamp cannot improve on.
     face = scene.photo.face[..., None]
     skin = face * (1 - cv2.dilate(aperture, np.ones((5, 5))))[..., None]

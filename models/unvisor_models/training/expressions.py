@@ -3,17 +3,18 @@
 import cv2
 import numpy as np
 
+from unvisor_models.backends.pictures import sample
 from unvisor_models.face.eye_shape import natural_eye, pose_eye
 from unvisor_models.face.features import BROW, CHIN, LIPS_TOP, LOWER_LID, MOUTH, UPPER_LID, lip_curves, lip_gap
 from unvisor_models.face.mouth_shape import natural_mouth, pose_mouth
 from unvisor_models.face.pixels import blend, smoothstep
 from unvisor_models.render.appearance import Appearance
-from unvisor_models.render.eye_views import EyeViews, draw
+from unvisor_models.render.eye_views import EyeViews
 from unvisor_models.render.inside import Lighting
 from unvisor_models.render.mouth import lip_heights
 from unvisor_models.render.mouth_views import MouthViews
 from unvisor_models.render.photo_light import PhotoLight
-from unvisor_models.render.warp import SOURCE_SCALE, grid_of
+from unvisor_models.render.warp import SOURCE_SCALE, grid_of, in_source
 from unvisor_models.simulation.shots import Shot
 
 _GRID = grid_of(MOUTH.box, 1)
@@ -28,7 +29,7 @@ def random_eye(views: EyeViews, rng: np.random.Generator) -> tuple[np.ndarray, n
     squint = min(rng.exponential(0.4), 2) * np.sin(np.linspace(0, np.pi, 9))
     shape[LOWER_LID, 1] -= squint
     shape[UPPER_LID, 1] = np.minimum(shape[UPPER_LID, 1], shape[LOWER_LID, 1])
-    return draw([views.plan(shape)._replace(lashes=rng.uniform(0, 0.6))], 1)[0].image, shape
+    return views.draw_plan(views.plan(shape)._replace(lashes=rng.uniform(0, 0.6))).image, shape
 
 
 class MouthMaker:
@@ -54,7 +55,7 @@ class MouthMaker:
         )
         lip_curves(shape)[:] += rng.normal(0, [0.9, 0.6])
         shape[CHIN] += rng.normal(0, 0.8, 2)
-        image, aperture, _ = views.draw(shape)
+        image, aperture = views.draw(shape)
         return blend(image, self._inside(shape, views.lighting, rng), aperture) if self._donors else image, shape
 
     def _inside(self, shape: np.ndarray, lighting: Lighting, rng: np.random.Generator) -> np.ndarray:
@@ -70,11 +71,11 @@ class MouthMaker:
         # A mouth that is wider open than the donor's parts its teeth, and shows tongue and shadow between them.
         share, teeth = rng.uniform(0.55, 1), np.minimum(lower_was - upper_was, lower - upper).clip(0)
         bite, parted = upper_was + share * (lower_was - upper_was), (upper + share * teeth, lower - (1 - share) * teeth)
-        rows = list(np.array([[0], [1], [MOUTH.box.height - 1], [MOUTH.box.height]], np.float32))
-        across, down = _GRID.stretch(
-            sideways, rows, [upper_was, bite, bite, lower_was], [upper, *parted, lower], (1, 1)
-        )
-        (inside,) = _GRID.sample([MOUTH.box.of(donor.image, SOURCE_SCALE)], across + _GRID.xs, down + _GRID.ys[:, None])
+        rows = np.array([[0, 1, MOUTH.box.height - 1, MOUTH.box.height]], np.float32)
+        were, are = (np.stack(curves, 1) for curves in ([upper_was, bite, bite, lower_was], [upper, *parted, lower]))
+        across, down = _GRID.stretch(sideways, rows, were, are, (1, 1))
+        places = in_source(across + _GRID.xs), in_source(down + _GRID.ys[:, None])
+        (inside,) = sample([MOUTH.box.of(donor.image, SOURCE_SCALE)], *places)
         theirs = Lighting.of(self._appearance, *(part[None] for part in PhotoLight.of(donor.image, donor.landmarks)))
         inside = cv2.transform(inside, np.diag(lighting.enamel[0] / theirs.enamel[0]))
         middle = smoothstep(1.3 - np.abs(_GRID.xs - target[0, LIPS_TOP, 0]) / 14)

@@ -51,7 +51,7 @@ def run_canary(batches: BatchRunner, others: Iterable[Networks] = ()) -> Iterato
             yield None
             if not probe.is_sound(model.runner, name, spec):
                 broken = broken or f"{name} of {model.manifest.version}"
-    reference, frames, truth = _read()
+    reference, frames, truth = read_recording()
     unreported: Samples = defaultdict(list)
     pipeline = Pipeline(-1, _START, batches.model, max_image_pixels=1 << 20)
     pipeline.load(reference, unreported)
@@ -81,7 +81,7 @@ def score(face: np.ndarray, truth: np.ndarray) -> float:
 
 
 @cache
-def _read() -> _Recording:
+def read_recording() -> _Recording:
     with zipfile.ZipFile(RECORDING) as archive:
         read = archive.read
         landmarks = np.frombuffer(read("landmarks.f32"), "<f4").reshape(-1, 3).copy()

@@ -1,31 +1,33 @@
-"""The one process of a GPU, and the runner through which workers reach it.
+"""The one process of a GPU, and the device through which a worker reaches it.
 
-A worker writes its batches into memory that it shares with this process, and only names and shapes cross the socket.
-Whatever the workers have asked of one network by the time the device is free runs as one batch.
+A worker writes its batches into memory that it shares with this process, and only their shapes cross the socket.
+Whatever the workers have asked of one step by the time the device is free runs as one batch.
 """
 
-import itertools
 import mmap
 import os
 import selectors
 import socket
 import time
-import weakref
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from unvisor.engine.link import Link, Reporter, run_child
-from unvisor.engine.messages import Forget, GpuSetup, Keep, Samples
-from unvisor_models.backends.runner import Rows, Runner
+from unvisor.engine.messages import Erase, GpuSetup, Samples, Store
+from unvisor_models.backends.device_runner import Batch, DeviceRunner, Form
+
+if TYPE_CHECKING:
+    from unvisor_models.backends.cuda import Client, TorchDevice
 
 _SHARED_BYTES = 256 << 20  # only the pages that a batch touches take memory
+_ALIGNMENT = 64
 
-Shapes = dict[str, tuple[int, ...]]  # of each network's batch, in the order in which they lie in the shared memory
+Places = dict[str, list[tuple[tuple[int, ...], str, int]]]  # the shape, type and offset of each step's arrays
 
 
 class Peer(NamedTuple):
@@ -34,22 +36,26 @@ class Peer(NamedTuple):
     link: Link
     memory: mmap.mmap
 
-    def write(self, batches: Mapping[str, Rows]) -> None:
-        shapes = {network: (len(rows), *rows[0].shape) for network, rows in batches.items()}
-        for network, shared in self.arrays(shapes).items():
-            np.stack(list(batches[network]), out=shared)
-        self.link.send(shapes)
+    def send(self, arrays: Mapping[str, Iterable[np.ndarray]]) -> None:
+        places: Places = {name: [] for name in arrays}
+        offset = 0
+        for name, each in arrays.items():
+            for array in each:
+                places[name].append((array.shape, array.dtype.char, offset))
+                np.ndarray(array.shape, array.dtype, self.memory, offset)[:] = array
+                offset += array.nbytes + -array.nbytes % _ALIGNMENT
+        self.link.send(places)
 
-    def arrays(self, shapes: Shapes) -> dict[str, np.ndarray]:
-        arrays, offset = {}, 0
-        for network, shape in shapes.items():
-            arrays[network] = np.ndarray(shape, np.float32, self.memory, offset)
-            offset += arrays[network].nbytes
-        return arrays
+    def arrays(self, places: Places) -> dict[str, list[np.ndarray]]:
+        """They last until either end sends again."""
+        return {
+            name: [np.ndarray(shape, kind, self.memory, offset) for shape, kind, offset in each]
+            for name, each in places.items()
+        }
 
 
-class RemoteRunner:
-    """A `Runner` in a worker."""
+class RemoteDevice:
+    """A `Device` in a worker."""
 
     def __init__(self, address: Path) -> None:
         self.waited_seconds = 0.0
@@ -59,80 +65,84 @@ class RemoteRunner:
         os.ftruncate(descriptor, _SHARED_BYTES)
         socket.send_fds(connection, [b"\0"], [descriptor])
         self._peer = Peer(Link(connection), _map(descriptor))
-        self._keys = itertools.count()
 
-    def run_all(self, batches: Mapping[str, Rows]) -> dict[str, np.ndarray]:
-        self._peer.write(batches)
+    def define(self, form: Form) -> None:
+        self._peer.link.send(form)
+
+    def store(self, key: int, array: np.ndarray) -> None:
+        self._peer.link.send(Store(key, array))
+
+    def erase(self, key: int) -> None:
+        with suppress(ConnectionError):  # the array went with the process
+            self._peer.link.send(Erase(key))
+
+    def run(self, batches: Mapping[str, Batch]) -> dict[str, np.ndarray]:
+        self._peer.send(batches)
         began, cpu_began = time.monotonic(), time.thread_time()
-        shapes = self._peer.link.receive_one()
+        answer = self._peer.link.receive_one()
         self.waited_seconds += time.monotonic() - began - (time.thread_time() - cpu_began)
-        return {network: outputs.copy() for network, outputs in self._peer.arrays(shapes).items()}
-
-    def keep(self, network: str, photo: np.ndarray) -> np.ndarray:
-        self._peer.link.send(Keep(key := next(self._keys), network, photo))
-        ending = self._peer.link.receive_one()
-        weakref.finalize(ending, self._forget, key).atexit = False
-        return ending
-
-    def _forget(self, key: int) -> None:
-        with suppress(ConnectionError):  # the photo went with the process
-            self._peer.link.send(Forget(key))
+        if isinstance(answer, MemoryError):
+            raise answer
+        return {name: results.copy() for name, (results,) in self._peer.arrays(answer).items()}
 
 
 class Batcher:
-    """Serves any number of `RemoteRunner`s with one device."""
+    """Serves any number of `RemoteDevice`s with one device."""
 
-    def __init__(self, runner: Runner, address: Path, samples: Samples) -> None:
-        self._runner = runner
-        self._samples = samples
-        self._kept: dict[Peer, dict[int, np.ndarray]] = {}
+    def __init__(self, device: "TorchDevice", address: Path, samples: Samples) -> None:
+        self._device, self._samples = device, samples
+        self._clients: dict[Peer, Client] = {}
         address.unlink(missing_ok=True)  # a predecessor's
         self._listener = socket.create_server(str(address), family=socket.AF_UNIX)
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._listener, selectors.EVENT_READ)
 
     def step(self, timeout: float) -> None:
-        asked: dict[Peer, dict[str, np.ndarray]] = {}
+        trips: dict[Peer, dict[str, Batch]] = {}
         for key, _ in self._selector.select(timeout):
             if (peer := key.data) is None:
                 self._accept()
                 continue
             try:
                 for message in peer.link.receive(0):
-                    if isinstance(message, Keep):
-                        self._kept[peer][message.key] = self._runner.keep(message.network, message.photo)
-                        peer.link.send(self._kept[peer][message.key])
-                    elif isinstance(message, Forget):
-                        del self._kept[peer][message.key]
-                    else:
-                        asked[peer] = peer.arrays(message)
+                    self._handle(peer, message, trips)
             except ConnectionError:
                 self._selector.unregister(peer.link.socket)
                 peer.link.socket.close()
-                del self._kept[peer]
-        if asked:
-            self._answer(asked)
+                self._clients.pop(peer).close()
+                trips.pop(peer, None)
+        if trips:
+            self._answer(trips)
 
     def _accept(self) -> None:
         connection, _ = self._listener.accept()
         _, descriptors, _, _ = socket.recv_fds(connection, 1, 1)
         for descriptor in descriptors:  # none if the worker has died already
-            self._kept[peer := Peer(Link(connection), _map(descriptor))] = {}
+            self._clients[peer := Peer(Link(connection), _map(descriptor))] = self._device.client()
             self._selector.register(connection, selectors.EVENT_READ, peer)
 
-    def _answer(self, asked: dict[Peer, dict[str, np.ndarray]]) -> None:
-        joined: dict[str, list[np.ndarray]] = defaultdict(list)
-        for batches in asked.values():
-            for network, rows in batches.items():
-                joined[network].extend(rows)
-        self._samples["gpu_batch",].extend(map(len, joined.values()))
-        outputs = {network: iter(rows) for network, rows in self._runner.run_all(joined).items()}
-        for peer, batches in asked.items():
-            answers = {
-                network: list(itertools.islice(outputs[network], len(rows))) for network, rows in batches.items()
-            }
+    def _handle(self, peer: Peer, message: Form | Store | Erase | Places, trips: dict[Peer, dict[str, Batch]]) -> None:
+        client = self._clients[peer]
+        if isinstance(message, Form):
+            client.define(message)
+        elif isinstance(message, Store):
+            client.store(*message)
+        elif isinstance(message, Erase):
+            client.erase(message.key)
+        else:
+            try:
+                trips[peer] = client.with_pages({name: Batch(*each) for name, each in peer.arrays(message).items()})
+            except MemoryError as error:
+                peer.link.send(error)
+
+    def _answer(self, trips: dict[Peer, dict[str, Batch]]) -> None:
+        sizes: Counter[str] = Counter()
+        for batches in trips.values():
+            sizes.update({name: len(batch.keys) for name, batch in batches.items()})
+        self._samples["gpu_batch",].extend(sizes.values())
+        for peer, results in zip(trips, self._device.run(list(trips.values())), strict=True):
             with suppress(ConnectionError):  # the next step forgets that worker
-                peer.write(answers)
+                peer.send({name: [rows] for name, rows in results.items()})
 
 
 def _map(descriptor: int) -> mmap.mmap:
@@ -143,19 +153,21 @@ def _map(descriptor: int) -> mmap.mmap:
 
 
 def main(link: Link, setup: GpuSetup) -> None:
-    import torch  # here, because workers import this module and must stay light
-
-    from unvisor_models.backends.cuda import TorchRunner
+    # Here, because workers import this module and must stay light.
+    from unvisor.engine.rehearsal import rehearse
+    from unvisor_models.backends.cuda import TorchDevice
+    from unvisor_models.catalogue.models import load_model
     from unvisor_models.catalogue.networks import load_networks
 
-    runner = TorchRunner(setup.model, load_networks(setup.model), setup.device, streams=setup.streams)
+    device = TorchDevice(load_networks(setup.model), setup.device, setup.streams)
+    if setup.device != "cpu":
+        rehearse(load_model(setup.model, DeviceRunner(device.client())))
     reporter = Reporter()
-    batcher = Batcher(runner, setup.socket, reporter.samples)
+    batcher = Batcher(device, setup.socket, reporter.samples)
     while True:
         if time.monotonic() >= reporter.due:
-            if setup.device != "cpu":
-                torch.cuda.synchronize(setup.device)  # raises if the GPU has been lost, even while it is idle
-            link.send(reporter.report(gpu_bytes=runner.memory_bytes()))
+            device.wait()  # a lost GPU is noticed even while it is idle
+            link.send(reporter.report(gpu_bytes=device.memory_bytes()))
         batcher.step(reporter.due - time.monotonic())
 
 

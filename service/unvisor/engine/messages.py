@@ -37,15 +37,14 @@ class EnrollerSetup(NamedTuple):
     max_bytes: int  # of memory
 
 
-class Keep(NamedTuple):
-    """From a worker to its GPU's process, which holds the photo's features until `Forget` or the worker's end."""
+class Store(NamedTuple):
+    """From a worker to its GPU's process, which holds the array until `Erase` or the worker's end."""
 
     key: int
-    network: str
-    photo: np.ndarray
+    array: np.ndarray
 
 
-class Forget(NamedTuple):
+class Erase(NamedTuple):
     key: int
 
 

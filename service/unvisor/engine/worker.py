@@ -13,7 +13,7 @@ from unvisor.engine.answers import faceless
 from unvisor.engine.batch import BatchRunner, rejection
 from unvisor.engine.canary import run_canary
 from unvisor.engine.glimpses import Glimpser
-from unvisor.engine.gpu import RemoteRunner
+from unvisor.engine.gpu import RemoteDevice
 from unvisor.engine.link import Link, Reporter, run_child
 from unvisor.engine.messages import (
     UNMASK,
@@ -34,6 +34,7 @@ from unvisor.engine.pipeline import BadStart, Job, Pipeline
 from unvisor.engine.prices import format_weight, model_weight
 from unvisor.engine.scheduler import Scheduler
 from unvisor_client.v1 import face_restoration_pb2 as pb
+from unvisor_models.backends.device_runner import DeviceRunner
 from unvisor_models.catalogue.models import load_model
 from unvisor_models.enrolment.reference import Reference
 from unvisor_models.errors import InputError
@@ -235,8 +236,8 @@ class WorkerLoop:
 
 
 def main(link: Link, setup: WorkerSetup) -> None:
-    remote = RemoteRunner(setup.gpu_socket) if setup.gpu_socket else None
-    model = load_model(setup.model, remote)
+    remote = RemoteDevice(setup.gpu_socket) if setup.gpu_socket else None
+    model = load_model(setup.model, DeviceRunner(remote) if remote else None)
     unmasker = UnmaskModel(model if isinstance(model, LiveModel) else LiveModel(), setup.unmask_model)
 
     def busy_seconds() -> float:

@@ -23,8 +23,6 @@ class MapNet(nn.Module):
         planes, size, values = (3, ALIGNER_SIZE, facts) if aligns else (2, FINDER_SIZE, 0)
         self.picture = (planes, size, size)
         self.input_shape = (planes * size * size + facts,)
-        # How many of a row's last values are worth keeping on a device: they are the same in all of a stream's frames.
-        self.photo_values = size * size + facts if aligns else 0
         self.cells = size // 8
         self.encoder = nn.Sequential(
             convolution(planes, 16, stride=2, kernel=4),

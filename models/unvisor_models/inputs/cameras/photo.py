@@ -2,7 +2,6 @@
 
 from typing import Self
 
-import cv2
 import numpy as np
 
 from unvisor_models.enrolment.reference import Reference
@@ -33,7 +32,7 @@ class PhotoFeature:
         # Fusion works relative to this, and so alike for every skin tone.
         self.level = 8 + float(np.average(window.mean(-1), weights=self.face + 1e-3))
         self.contrast = resize(self.coverage.contrast(views.levels(window)), views.ALIGNER_SIZE)
-        self.aligner_ending = np.concatenate([self.contrast, shape - feature.centre], axis=None, dtype=np.float32)
+        self._aligner_ending = np.concatenate([self.contrast, shape - feature.centre], axis=None, dtype=np.float32)
 
     @classmethod
     def of(cls, reference: Reference, photo: np.ndarray, camera: Camera) -> Self:
@@ -50,16 +49,4 @@ class PhotoFeature:
 
     def for_aligner(self, guide: views.Guide) -> np.ndarray:
         seen = resize(guide.contrast, views.ALIGNER_SIZE)
-        return np.concatenate([seen, guide.coverage.for_aligner, self.aligner_ending], axis=None)
-
-    def for_fusion(self, warped: np.ndarray, aperture: np.ndarray) -> np.ndarray:
-        """The fusion network's planes, with the camera's two left empty."""
-        planes = np.zeros((7, *aperture.shape), np.float32)
-        planes[:3] = cv2.split(warped)
-        planes[:3] /= self.level
-        planes[4], planes[6] = self.coverage.contrast(views.levels(warped)), aperture
-        return planes
-
-
-def show_guide(planes: np.ndarray, guide: views.Guide | None) -> None:
-    planes[3], planes[5] = (guide.contrast, guide.coverage.visible) if guide else (0, 0)
+        return np.concatenate([seen, guide.coverage.for_aligner, self._aligner_ending], axis=None)

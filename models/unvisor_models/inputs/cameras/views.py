@@ -5,6 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from unvisor_models.backends.arrays import Array, box_blur, namespace
 from unvisor_models.face import geometry
 from unvisor_models.face.features import EYE, Feature
 from unvisor_models.face.pixels import resize
@@ -13,7 +14,6 @@ from unvisor_models.face.portrait import Box
 FINDER_SIZE, ALIGNER_SIZE = 64, 48
 _MAP_CELLS = 24
 _GLINT_SIZE, _GLINT = np.ones((3, 3), np.uint8), 1.7  # a spot that is smaller, and so much brighter than around it
-_LEVELS = np.sqrt(np.arange(256, dtype=np.float32) / 255 + 0.01)
 
 
 def reduced(picture: np.ndarray, longest: int = 320) -> np.ndarray:
@@ -103,15 +103,31 @@ class Coverage:
 
     def __init__(self, visible: np.ndarray) -> None:
         self.visible, self.for_aligner = visible, resize(visible, ALIGNER_SIZE)
-        self._reach = (len(visible) // 3 | 1,) * 2
-        self._nearby = (cv2.blur(visible, self._reach) + 1e-4) * visible
-        self._area = float(visible.sum()) + 1
+        self.nearby, self.area = _surroundings(visible[None])[0] * visible, float(visible.sum()) + 1
 
     def contrast(self, view: np.ndarray) -> np.ndarray:
-        """Each pixel against its surroundings, at unit strength; 0 where the camera does not see."""
-        detail = view * self._nearby / (cv2.blur(view * self.visible, self._reach) + 1e-4) - self.visible
-        detail *= 0.6 / (cv2.norm(detail, cv2.NORM_L1) / self._area + 0.006)
-        return detail.clip(-5, 5, out=detail)
+        return contrasts(view[None], self.visible, self.nearby, self.area)[0]
+
+
+def contrasts(views: Array, visible: Array, nearby: Array, area: Array) -> Array:
+    """Each pixel (B, H, W) against its surroundings, at unit strength; 0 where the `Coverage` has none."""
+    detail = views * nearby
+    detail /= _surroundings(views * visible)
+    detail -= visible
+    detail *= (0.6 / (abs(detail).sum((1, 2)) / area + 0.006))[:, None, None]
+    return detail.clip(-5, 5)
+
+
+def _surroundings(planes: Array) -> Array:
+    return box_blur(planes, planes.shape[1] // 3 | 1) + 1e-4
+
+
+def levels_of(grey: Array) -> Array:
+    """Grey levels on the scale of a frontal view."""
+    return namespace(grey).sqrt(grey * (1 / 255) + 0.01)
+
+
+_LEVELS = levels_of(np.arange(256, dtype=np.float32))
 
 
 def levels(image: np.ndarray) -> np.ndarray:

@@ -9,12 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from unvisor_models.backends.arrays import rescale
+from unvisor_models.backends.pictures import blur, sample
 from unvisor_models.face.features import MOUTH
 from unvisor_models.face.mouth_shape import pose_mouth
 from unvisor_models.render.appearance import TERMS
 from unvisor_models.render.lips import terms_of, true_lips
 from unvisor_models.render.mouth import CELLS, flow, lip_heights
-from unvisor_models.render.sampling import blur, rescale, sample
 from unvisor_models.render.warp import grid_of
 from unvisor_models.training.appearance.pairs import MOST_PAIRS, Pair
 from unvisor_models.training.appearance.tables import Perceptual, Pyramid
@@ -68,7 +69,7 @@ class SkinNet(nn.Module):
         moved = flow(_GRID, rest, shapes, skin, faces.unflatten(1, CELLS))
         penalty = self.movement.penalty() + self.shading.penalty() + self.outline.square().mean()
         penalty = penalty + own.square().mean() + 200 * bending
-        return moved.draw(_GRID, photos.unflatten(1, _PICTURE)), outline, penalty
+        return moved.draw(photos.unflatten(1, _PICTURE)), outline, penalty
 
 
 def judged(output: tuple[Tensor, ...], *batch: Tensor) -> tuple[Tensor, Tensor]:

@@ -11,14 +11,22 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from unvisor_models.backends.arrays import like
 from unvisor_models.face.features import MOUTH, UPPER_LIP_MIDDLE
 from unvisor_models.face.pixels import smoothstep
 from unvisor_models.face.portrait import Box
 from unvisor_models.render.appearance import ROW_HEIGHT, ROW_REACH, TERMS, Appearance
-from unvisor_models.render.inside import SHADOW_DEPTH, Bite, Lighting, Opening, learned_inside, middle_and_width
+from unvisor_models.render.inside import (
+    SHADOW_DEPTH,
+    Bite,
+    Lighting,
+    Opening,
+    coloured_rows,
+    learned_inside,
+    middle_and_width,
+)
 from unvisor_models.render.lips import terms_of, true_lips
 from unvisor_models.render.mouth import lip_heights
-from unvisor_models.render.sampling import like
 from unvisor_models.render.warp import SOURCE_SCALE, grid_of
 from unvisor_models.training.appearance.pairs import MOST_PAIRS, Pair
 from unvisor_models.training.appearance.tables import Perceptual, Pyramid
@@ -93,13 +101,17 @@ class TeethNet(nn.Module):
         bite = Bite(*map(torch.add, usual_bite, changes))
         lighting = usual._replace(enamel=usual.enamel * enamel.exp(), flesh=usual.flesh * flesh.exp())
         opening = Opening.of(_GRID, shapes, lip_heights(shapes, like(_GRID.xs, shapes)), slice(None), slice(None))
-        made_BHWC, _ = learned_inside(_GRID, appearance, opening, bite, lighting)
+        made_BHWC = _inside(appearance, opening, bite, lighting)
         fixed = Appearance(None, None, *(table.detach() for table in appearance[2:]))
-        usual_BHWC, _ = learned_inside(
-            _GRID, fixed, opening, Bite(*map(Tensor.detach, usual_bite))._replace(light=usual_bite.light), usual
+        usual_BHWC = _inside(
+            fixed, opening, Bite(*map(Tensor.detach, usual_bite))._replace(light=usual_bite.light), usual
         )
         penalty = own_BN.square().mean() + 8 * self.rows.penalty() + 25 * self.shadow.penalty()
         return made_BHWC, sharp[:, 0] > 0, penalty, usual_BHWC
+
+
+def _inside(appearance: Appearance, opening: Opening, bite: Bite, lighting: Lighting) -> Tensor:
+    return learned_inside(appearance, opening, bite, coloured_rows(appearance, lighting), lighting.slope)[0][..., :3]
 
 
 def judged(output: tuple[Tensor, ...], *batch: Tensor) -> tuple[Tensor, Tensor]:
