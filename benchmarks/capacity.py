@@ -54,12 +54,17 @@ async def on_a_gpu(setting: Setting) -> dict:
 
 
 async def overloaded(setting: Setting, server: LocalServer, client: AsyncClient) -> dict:
-    """First twice as many streams as the peak could serve ask for a place. Then those that fit send twice too fast."""
+    """Twice as many streams as the peak could serve ask for a place. Then those that fit send twice as fast.
+
+    They do that once having asked for the higher rate, and once without, when they get no more than they asked for.
+    """
     peak = await peak_fps(setting, client)
-    trial = partial(_trial, setting, server, {}, setting.workload.frames, seconds=6)
-    crowded = await trial(math.ceil(2 * peak / FPS))
-    hurried = await trial(crowded.streams - crowded.refused, fps=2 * FPS)
-    return {"peak_fps": peak, "twice_the_streams": asdict(crowded), "twice_the_rate": asdict(hurried)}
+    trial = partial(_trial, setting, server, frames=setting.workload.frames, seconds=5)
+    trials = {"twice_the_streams": await trial({}, streams=math.ceil(2 * peak / FPS))}
+    admitted = trials["twice_the_streams"].streams - trials["twice_the_streams"].refused
+    for name, asked in ("twice_the_rate", 2 * FPS), ("twice_the_rate_unasked", FPS):
+        trials[name] = await trial({"frame_rate": asked}, streams=admitted, fps=2 * FPS)
+    return {"peak_fps": peak, "trials": {name: asdict(each) for name, each in trials.items()}}
 
 
 async def peak_fps(setting: Setting, client: AsyncClient) -> float:

@@ -51,8 +51,8 @@ def _rows(results: dict) -> Iterator[tuple[str, str]]:
     yield f"Streams held, p99 under {HELD_P99_MS} ms", str(results["held"]["streams"])
     yield "unmask streams held at 640x480", str(results["unmask"]["streams"])
     peak = results["overload"]["peak_fps"]
-    for name in ("twice_the_streams", "twice_the_rate"):
-        faces, p99 = (results["overload"][name][figure] for figure in ("faces_per_second", "p99_ms"))
+    for name, trial in results["overload"]["trials"].items():
+        faces, p99 = trial["faces_per_second"], trial["p99_ms"]
         yield f"Overload: {name}", f"{faces / peak:.0%} of the peak of {peak:.0f} a second, at a p99 of {p99:.0f} ms"
     yield (
         "Opening a stream",

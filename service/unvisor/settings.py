@@ -79,7 +79,13 @@ class Settings(StoreSettings, AccessSettings):
         default=None, ge=1, le=256, description="Processes that restore frames. By default about one for each core."
     )
     target_load: float = Field(
-        default=0.85, ge=0.1, le=1, description="The share of each worker's measured time that new streams may fill."
+        default=0.9, ge=0.1, le=1, description="The most of each worker's measured time that new streams may fill."
+    )
+    batch_seconds: float = Field(
+        default=0.012,
+        ge=0,
+        le=0.1,
+        description="A live frame waits to share a batch, if it is still done in this time.",
     )
     capacity_fps: float | None = Field(
         default=None, ge=1, description="Frames a second to grant in all, split between workers. By default measured."

@@ -10,7 +10,7 @@ EVENTS = st.sampled_from(["new", "resumed", "leave"])
 
 
 def new_budget():
-    return Budget(target=0.8, ceiling=0.9, min_rate=10, frame_seconds=0.01)
+    return Budget(target=0.8, whole=1, min_rate=10, frame_seconds=0.01)
 
 
 def admit(budget, asked, resumed=False, tenant="all"):

@@ -33,18 +33,26 @@ def scheduler_of(clock, rates, live_batch=4, tenants=None):
     return scheduler
 
 
-def simulate(clock, scheduler, arrivals, frame_seconds, seconds, costs=None, stretch=1):
+def simulate(clock, scheduler, arrivals, frame_seconds, seconds, costs=None, stretch=1, gather=0.0, sizes=None):
     """A worker that takes `frame_seconds` for each frame, or each of a stream's `costs` in turn.
 
     On the clock it takes `stretch` times that. Returns (stream, age) for every frame that it serves.
     """
     arrivals, served = sorted(arrivals, reverse=True), []
     costs = {stream: itertools.cycle(each) for stream, each in (costs or {}).items()}
-    while clock.now < seconds:
+
+    def receive():
         while arrivals and arrivals[-1][0] <= clock.now:
             time, stream = arrivals.pop()
             scheduler.submit(stream, (stream, time), time)
+
+    while clock.now < seconds:
+        receive()
+        clock.now += scheduler.gather_seconds(gather)
+        receive()
         if batch := scheduler.take():
+            if sizes is not None:
+                sizes.append(len(batch))
             spent = {stream: next(costs[stream]) if stream in costs else frame_seconds for stream, _ in batch}
             clock.now += stretch * sum(spent.values())
             for stream, cost in spent.items():
@@ -79,6 +87,57 @@ def test_a_batch_does_not_wait_to_fill(clock):
     scheduler.submit(1, "only", 0)
     assert scheduler.wait_seconds() == 0
     assert scheduler.take() == ["only"]
+
+
+def test_frames_that_are_about_to_come_share_a_batch_within_its_budget():
+    def run(gather):
+        clock, sizes = Clock(), []
+        scheduler = scheduler_of(clock, [30] * 10, live_batch=8)
+        served = simulate(clock, scheduler, steady(range(10), 30, 5), 0.001, 5.1, gather=gather, sizes=sizes)
+        assert len(served) == 1500
+        return sum(sizes) / len(sizes), max(age for _, age in served[50:])
+
+    (alone, _), (gathered, oldest) = run(0), run(0.012)
+    assert alone < 1.3 and gathered > 2.5 and oldest <= 0.012
+
+
+def test_a_frame_waits_for_none_that_is_not_expected(clock):
+    scheduler = scheduler_of(clock, [30, 30, 30])  # one sends, one has fallen silent, and one never began
+    served = simulate(clock, scheduler, steady([0], 30, 3) + steady([1], 30, 1), 0.001, 3.1, gather=0.03)
+    assert max(age for _, age in served[-50:]) < 0.0011
+
+
+def test_a_backlog_s_batches_are_bounded_in_time(clock):
+    scheduler = scheduler_of(clock, [30] * 8, live_batch=8)
+    for stream in range(8):
+        scheduler.submit(stream, stream, 0)
+    assert 1 < len(scheduler.take()) <= 0.015 / USUAL
+
+
+@pytest.mark.parametrize("rate", [12, 20, 28])
+def test_a_slowed_stream_gets_its_rate_in_fresh_frames(clock, rate):
+    served = simulate(clock, scheduler_of(clock, [rate]), steady([0], 30, 20, jitter=0.002), 0.001, 21)
+    assert len(served) == pytest.approx(20 * rate, rel=0.04)
+    assert max(age for _, age in served[:-1]) < 0.0011
+
+
+def test_spare_time_goes_to_streams_that_were_granted_less_than_they_asked_for(clock):
+    scheduler = Scheduler(clock, 8, 4, 0.002)
+    for stream, asked in enumerate([30] * 2 + [60] * 10):
+        scheduler.add(stream, "all", 30, 0.002, asked)
+    served = simulate(clock, scheduler, steady(range(12), 60, 10), 0.002, 10)
+    counts = counts_of(served)
+    assert len(served) > 0.97 * 10 / 0.002 and max(age for _, age in served) < 0.033
+    assert all(300 <= counts[stream] <= 310 for stream in (0, 1)) and min(counts[n] for n in range(2, 12)) > 330
+
+
+def test_spare_time_never_takes_a_stream_past_what_it_asked_for_or_from_a_recording(clock):
+    scheduler = scheduler_of(clock, [None])
+    scheduler.add(1, "all", 10, USUAL, asked=30)
+    assert counts_of(simulate(clock, scheduler, steady([1], 90, 10) + recorded([0], 2100), USUAL, 10))[1] <= 110
+    scheduler.remove(0)
+    later = [(10 + at, stream) for at, stream in steady([1], 90, 10)]
+    assert 295 <= len(simulate(clock, scheduler, later, USUAL, 20)) <= 312
 
 
 def test_a_newer_frame_takes_the_place_of_one_that_waits(clock):

@@ -2,9 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from unvisor.engine.answers import faceless
@@ -16,7 +15,7 @@ from unvisor_models.catalogue.models import Model
 
 log = logging.getLogger(__name__)
 
-_COST_SMOOTHING = 1 / 64  # slow enough that a stream's first calibration does not lower its rate
+_STAGE_SERIES = [("stage", name) for name in ("queue", "decode", "model", "encode")]
 
 
 def rejection(job: Job, error: Exception) -> Answered:
@@ -27,25 +26,33 @@ def rejection(job: Job, error: Exception) -> Answered:
     return faceless(job.pipeline.stream, job.frame, pb.REASON_BAD_FRAME, why)
 
 
-@dataclass
+@dataclass(slots=True)
 class _Work:
-    """What has become of one job so far."""
+    """What has become of one job so far. A failure in its own stages costs no other frame anything."""
 
     job: Job
     observation: Any = None
-    response: pb.RestoreResponse = field(default_factory=pb.RestoreResponse)
+    response: Any = None
     rejected: Answered | None = None
-    seconds: dict[str, float] = field(default_factory=dict)
+    decode: float = 0.0  # seconds
+    model: float = 0.0
+    encode: float = 0.0
 
-    @contextmanager
-    def stage(self, name: str) -> Iterator[None]:
-        """A failure in it costs no other frame anything."""
+    def observe(self) -> None:
         began = time.monotonic()
         try:
-            yield
+            self.observation = self.job.pipeline.observe(self.job)
         except Exception as error:
             self.rejected = rejection(self.job, error)
-        self.seconds[name] = time.monotonic() - began
+        self.decode = time.monotonic() - began
+
+    def answer(self, face: Any) -> None:
+        began = time.monotonic()
+        try:
+            self.response = self.job.pipeline.answer(self.job, self.observation, face)
+        except Exception as error:
+            self.rejected = rejection(self.job, error)
+        self.encode = time.monotonic() - began
 
 
 class BatchRunner:
@@ -61,35 +68,34 @@ class BatchRunner:
         busy_before, began = self.busy_seconds(), time.monotonic()
         batch = [_Work(job) for job in jobs]
         for work in batch:
-            with work.stage("decode"):
-                work.observation = work.job.pipeline.observe(work.job)
+            work.observe()
         decoded = [work for work in batch if not work.rejected]
         model_began = time.monotonic()
         frames = [(work.job.pipeline.live, work.observation) for work in decoded]
         faces = jobs[0].pipeline.model.restore(frames) if frames else []
         model = time.monotonic() - model_began
+        weights = sum(work.job.pipeline.weight for work in decoded)
         for work, face in zip(decoded, faces, strict=True):
-            job = work.job
-            with work.stage("encode"):
-                work.response = job.pipeline.answer(job, work.observation, face)
-            work.seconds["model"] = model / len(decoded)
+            work.answer(face)
+            work.model = model * work.job.pipeline.weight / weights
         busy, ended = self.busy_seconds() - busy_before, time.monotonic()
         self.render_seconds += busy
         samples["batch",].append(len(jobs))
 
         answers = []
         for work in batch:
-            pipeline, arrived = work.job.pipeline, work.job.arrived
-            cost = busy * sum(work.seconds.values()) / (ended - began)
-            pipeline.frame_seconds += _COST_SMOOTHING * (cost - pipeline.frame_seconds)
+            cost = busy * (work.decode + work.model + work.encode) / (ended - began)
             if work.rejected:
                 answers.append(work.rejected._replace(cost=cost))
                 continue
-            answer = work.response.answer
-            for stage, seconds in (work.seconds | {"queue": began - arrived, "model": model}).items():
-                setattr(answer.timings, f"{stage}_us", int(1e6 * seconds))
-                samples["stage", stage].append(seconds)
-            answer.timings.total_us = int(1e6 * (ended - arrived))
+            answer, arrived = work.response.answer, work.job.arrived
+            stages = began - arrived, work.decode, model, work.encode, ended - arrived
+            spent = answer.timings
+            spent.queue_us, spent.decode_us, spent.model_us, spent.encode_us, spent.total_us = [
+                int(1e6 * seconds) for seconds in stages
+            ]
+            for series, seconds in zip(_STAGE_SERIES, stages, strict=False):
+                samples[series].append(seconds)
             response = work.response.SerializeToString()
-            answers.append(Answered(pipeline.stream, response, answer.reason, answer.calibration, cost))
+            answers.append(Answered(work.job.pipeline.stream, response, answer.reason, answer.calibration, cost))
         return answers

@@ -30,20 +30,25 @@ class Grant:
 class Budget:
     """New streams get what is left of `target`, and slow no other below FULL_RATE. Resumed streams may.
 
-    Otherwise rates are lowered only when the load passes `ceiling`. They are raised again as room appears.
+    Otherwise rates are lowered only when the load passes halfway from `target` to `whole`, the worker's time.
+    They are raised again as room appears.
     """
 
-    def __init__(self, target: float, ceiling: float, min_rate: float, frame_seconds: float) -> None:
+    def __init__(self, target: float, whole: float, min_rate: float, frame_seconds: float) -> None:
         self.frame_seconds = frame_seconds  # what a stream is expected to cost until it has been measured
         self.grants: list[Grant] = []
-        self._target = target
-        self._ceiling = ceiling
+        self.target = target
+        self._whole = whole
         self._min_rate = min_rate
         self._full_rate = max(FULL_RATE, min_rate)
 
     @property
+    def _ceiling(self) -> float:
+        return (self.target + self._whole) / 2
+
+    @property
     def free_seconds(self) -> float:
-        return self._target - _seconds(self.grants)
+        return self.target - _seconds(self.grants)
 
     @property
     def room_seconds(self) -> float:
@@ -59,20 +64,20 @@ class Budget:
         """At the present mix of cheap and costly streams."""
         if self.free_seconds >= 0:
             return self.granted_fps + self.free_seconds / self.frame_seconds
-        return self.granted_fps * self._target / (self._target - self.free_seconds)
+        return self.granted_fps * self.target / (self.target - self.free_seconds)
 
     def admit(self, tenant: str, asked: float, resumed: bool, weight: float = 1) -> Grant | None:
         """Each frame counts as `weight` usual ones. Call `rebalance` afterwards: a resumed stream may overfill."""
         grant = Grant(tenant, asked, weight, weight * self.frame_seconds)
         if not self.take_in(grant, resumed):
             return None
-        grant.admitted_seconds = min(grant.seconds, self._target)
+        grant.admitted_seconds = min(grant.seconds, self.target)
         return grant
 
     def take_in(self, grant: Grant, resumed: bool) -> bool:
         """Also for a grant that was released while its stream was silent."""
         if not self.grants:  # there is nobody to spoil, however heavy the model
-            grant.rate = max(_affordable(grant, self._target), 1)
+            grant.rate = max(_affordable(grant, self.target), 1)
         elif resumed and self._fits_at_least_rates(grant):
             grant.rate = grant.asked
         elif _affordable(grant, self.room_seconds) >= self._least_rate(grant):
@@ -112,7 +117,7 @@ class Budget:
 
     def _owed(self, grants: list[Grant], tenants: int) -> float:
         """To the grants of one tenant among several."""
-        return max(self._least_seconds(grants), min(_seconds(grants), self._target / tenants))
+        return max(self._least_seconds(grants), min(_seconds(grants), self.target / tenants))
 
     def _lower(self) -> None:
         """Streams that cost more than they were admitted at give the difference back, before any other pays."""
@@ -123,7 +128,7 @@ class Budget:
         if not self._is_overfull():
             return
         tenants = list(_by_tenant(self.grants).values())
-        total = min(max(self._target, sum(self._owed(each, len(tenants)) for each in tenants)), self._ceiling)
+        total = min(max(self.target, sum(self._owed(each, len(tenants)) for each in tenants)), self._ceiling)
         keep = self._least_seconds(self.grants) <= total + _EPSILON  # least rates are kept if all of them can be
         leasts = [[keep * min(self._least_seconds([grant]), grant.seconds) for grant in each] for each in tenants]
         totals = _share(total, [sum(least) for least in leasts], [_seconds(each) for each in tenants])

@@ -31,7 +31,6 @@ _START = pb.Start(encoding=pb.ENCODING_JPEG, size=portrait.SIZE, jpeg_quality=90
 _BUSY = [("rest", "expression"), ("rest", "rest"), ("expression", "rest"), ("expression", "expression")]
 _SCRIPT = [("rest", "rest")] * 20 + _BUSY * 4
 _TIMED_FRAMES = 4 * len(_BUSY)  # the last ones
-_AMONG_OTHERS = 1.28  # a stream's frames find the CPU's caches cold, and cost that much more than the canary's best
 
 
 class _Recording(NamedTuple):
@@ -63,7 +62,7 @@ def run_canary(batches: BatchRunner, others: Iterable[Networks] = ()) -> Iterato
         costs.append(batches.busy_seconds() - began)
     face = _decode(pb.RestoreResponse.FromString(answer.response).answer.image)
     undisturbed = np.reshape(costs[-_TIMED_FRAMES:], (-1, len(_BUSY))).min(axis=0).mean()
-    yield CanaryResult(score(face, truth), _AMONG_OTHERS * float(undisturbed), broken)
+    yield CanaryResult(score(face, truth), float(undisturbed), broken)
 
 
 def record_score(folder: Path) -> float:

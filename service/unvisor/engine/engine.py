@@ -15,6 +15,7 @@ from unvisor import metrics
 from unvisor.engine import hardware
 from unvisor.engine.budget import FULL_RATE, Budget, Grant
 from unvisor.engine.child import Supervisor
+from unvisor.engine.costs import Costs, FrontCost
 from unvisor.engine.messages import (
     UNMASK,
     Answered,
@@ -40,9 +41,6 @@ from unvisor_models.backends.manifest import Manifest
 
 log = logging.getLogger(__name__)
 
-# What a frame costs outside its batch, where no worker can measure it: in the worker's own loop, in the whole front
-# when that shares the workers' cores, and under the front's interpreter lock when it is busy (`benchmarks/front.py`).
-_LOOP_SECONDS, _FRONT_SECONDS, _LOCK_SECONDS = 0.00025, 0.00045, 0.0002
 # Canary scores. The still photo, which is what a model shows when it can read no camera, scores 19.9 dB.
 _BEATS_STILL_PHOTO, _NOT_A_FACE = 22, 14
 
@@ -131,11 +129,23 @@ class Gpu(Supervisor):
 
 class Worker(Supervisor):
     def __init__(
-        self, index: int, count: int, cores: float, gpu: Gpu | None, least_psnr: float, settings: Settings
+        self,
+        index: int,
+        count: int,
+        cores: float,
+        gpu: Gpu | None,
+        least_psnr: float,
+        front: FrontCost,
+        settings: Settings,
     ) -> None:
         socket = gpu.socket if gpu else None
         setup = WorkerSetup(
-            settings.model, settings.unmask_model, socket, settings.max_image_pixels, settings.canary_seconds
+            settings.model,
+            settings.unmask_model,
+            socket,
+            settings.max_image_pixels,
+            settings.canary_seconds,
+            settings.batch_seconds,
         )
         super().__init__(f"worker-{index}", "unvisor.engine.worker", setup, settings.worker_timeout_seconds)
         self.streams: dict[int, Stream] = {}
@@ -144,12 +154,11 @@ class Worker(Supervisor):
         self._gpu = gpu
         self._least_psnr = least_psnr
         self._settings = settings
-        self._overhead = _LOOP_SECONDS + (_FRONT_SECONDS if count > cores - 1 else 0)
-        self._front_share = _LOCK_SECONDS * min(count, cores)
         seconds = min(cores / count, 1)
         target = seconds * settings.target_load
         fixed_cost = target * count / settings.capacity_fps if settings.capacity_fps else None
-        self.budget = Budget(target, (target + seconds) / 2, settings.min_frame_rate, fixed_cost or 1)
+        self.budget = Budget(target, seconds, settings.min_frame_rate, fixed_cost or 1)
+        self._costs = Costs(self.budget, front, min(count, cores))
         if gpu:
             gpu.workers.append(self)
 
@@ -192,10 +201,10 @@ class Worker(Supervisor):
             self.canary_psnr, self._broken_network = report.canary.psnr, report.canary.broken
         if not self._settings.capacity_fps:
             if report.canary:
-                self.budget.frame_seconds = self._cost(report.canary.frame_seconds)
-            for number, seconds in (report.frame_seconds or {}).items():
-                if (stream := self.streams.get(number)) and stream.grant:
-                    stream.grant.frame_seconds = self._cost(seconds)
+                self._costs.start_from(report.canary.frame_seconds)
+            if report.spent:
+                grants = {number: stream.grant for number, stream in self.streams.items() if stream.grant}
+                self._costs.learn(report.spent, grants)
         self.rebalance()
 
     def on_message(self, message: Answered | Loaded | Glimpse | Refused) -> None:
@@ -216,10 +225,6 @@ class Worker(Supervisor):
             stream.close()
             stream.listener.on_failure(Failure("WORKER_LOST", "The stream's worker was lost. Resume the stream."))
 
-    def _cost(self, worker_seconds: float) -> float:
-        # The floor keeps the sum of all workers' grants within what one front can pass.
-        return max(worker_seconds + self._overhead, self._front_share)
-
 
 class Engine:
     def __init__(self, settings: Settings, devices: list[str], socket_folder: Path) -> None:
@@ -234,7 +239,8 @@ class Engine:
             for index, device in enumerate(devices[:count])
         ]
         turns = itertools.cycle(self.gpus or [None])
-        self.workers = [Worker(index, count, cores, next(turns), least_psnr, settings) for index in range(count)]
+        front = FrontCost()
+        self.workers = [Worker(index, count, cores, next(turns), least_psnr, front, settings) for index in range(count)]
         self.devices = [gpu.device for gpu in self.gpus] or ["cpu"]
         self._measures_capacity = not settings.capacity_fps
         self._numbers = itertools.count()
@@ -263,8 +269,9 @@ class Engine:
             raise Failure("NOT_READY", f"{self.problem} Try again, or try another replica.")
         workers = [each for each in workers if each.has_place(tenant, bool(rate)) and each.can_hold(tenant, personal)]
         resumed, weight = start.HasField("resume"), model_weight(start.model, bool(personal))
-        if self._measures_capacity:  # an operator's own figure counts frames, whatever their size
-            weight *= format_weight(start)
+        asked = 0.0
+        if self._measures_capacity:  # an operator's own figure counts frames, whatever their size, and is never passed
+            weight, asked = weight * format_weight(start), rate or 0
         workers.sort(key=_room_for_live if rate else _room_for_complete, reverse=True)
         for worker in workers:
             grant = worker.budget.admit(tenant, rate, resumed, weight) if rate else None
@@ -272,7 +279,7 @@ class Engine:
                 granted = grant.rate if grant else None
                 stream = Stream(next(self._numbers), worker, listener, tenant, grant, personal, granted)
                 worker.streams[stream.number] = stream
-                stream.send(Open(stream.number, tenant, start.SerializeToString(), granted))
+                stream.send(Open(stream.number, tenant, start.SerializeToString(), granted, asked))
                 worker.rebalance()
                 return stream
         raise Failure("AT_CAPACITY", "The server is full. Try again in a moment, or try another replica.")

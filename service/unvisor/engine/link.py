@@ -66,6 +66,11 @@ class Link:
     def send(self, *messages: object) -> None:
         self.socket.sendall(b"".join(map(pack, messages)))
 
+    def wait(self, seconds: float) -> None:
+        """Until there may be a message."""
+        if not self._unclaimed:
+            self._readable.poll(1000 * seconds)
+
     def receive(self, timeout: float | None = None) -> list[Any]:
         """The messages that have come, which may be none."""
         messages, self._unclaimed = self._unclaimed, []

@@ -23,6 +23,7 @@ class WorkerSetup(NamedTuple):
     gpu_socket: Path | None
     max_image_pixels: int
     canary_seconds: float
+    batch_seconds: float = 0.0
 
 
 class GpuSetup(NamedTuple):
@@ -53,6 +54,7 @@ class Open(NamedTuple):
     tenant: str
     start: bytes  # a Start with its defaults filled in
     rate: float | None  # None for COMPLETE delivery
+    asked: float = 0.0  # the rate that it may reach in spare time
 
 
 class Load(NamedTuple):
@@ -123,6 +125,15 @@ class CanaryResult(NamedTuple):
     broken: str = ""  # a network that fails its probe
 
 
+class Spent(NamedTuple):
+    """A worker's time since its last report."""
+
+    frames: dict[int, tuple[int, float]]  # for each stream: its frames, and the seconds that they took
+    overhead: float  # for each frame, the seconds on the clock that went on the loop, or to other processes
+    load: float  # the share of the time in which it worked on frames
+    late: float  # the share of live frames that were answered late
+
+
 class Report(NamedTuple):
     """Sent from a child's main loop, so it is its heartbeat too. The first says that the child is ready."""
 
@@ -130,7 +141,7 @@ class Report(NamedTuple):
     memory_bytes: int
     samples: Samples
     canary: CanaryResult | None = None
-    frame_seconds: dict[int, float] | None = None  # what a frame of each stream costs
+    spent: Spent | None = None
     render_seconds: float = 0.0  # the part of the worker's time since the last report that went into batches
     queue_depth: int = 0
     gpu_bytes: int = 0

@@ -6,9 +6,8 @@ from weakref import WeakValueDictionary
 import cv2
 import numpy as np
 
-from unvisor.engine.messages import UNMASK, Samples
+from unvisor.engine.messages import Samples
 from unvisor.engine.pipeline import Job, Pipeline
-from unvisor.engine.prices import model_weight
 from unvisor_client.v1 import face_restoration_pb2 as pb
 from unvisor_models.enrolment.reference import Reference
 from unvisor_models.errors import InputError
@@ -41,7 +40,6 @@ class OutsidePipeline(Pipeline):
     def use_personal(self, file: bytes) -> str:
         """Returns the model's version. Without a file the stream uses the default model."""
         assert self.live
-        self.frame_seconds *= model_weight(UNMASK, bool(file)) / model_weight(UNMASK, bool(self._personal))
         version = version_of(file) if file else ""
         self.live.personal = self._personal = _personal_models.get(version)
         if file and not self._personal:

@@ -10,6 +10,7 @@ from unvisor.engine.answers import echo
 from unvisor.engine.glimpses import Glimpser
 from unvisor.engine.messages import UNMASK, Answered, Glimpse, Samples
 from unvisor.engine.pictures import encoder_of, portrait_of, staging_of
+from unvisor.engine.prices import format_weight
 from unvisor.engine.quality import QualityWatch
 from unvisor.engine.readings import Readings
 from unvisor_client.v1 import face_restoration_pb2 as pb
@@ -59,16 +60,17 @@ class Pipeline:
         self.model = model
         self.live: Stream | None = None
         self.waiting: Job | None = None  # the last frame submitted, until it is answered
-        self.frame_seconds = 0.0  # of the worker's time
+        self.weight = format_weight(start)  # its share of a batch's time in the model
+        self.is_paced = start.delivery == pb.DELIVERY_LIVE
         self.glimpser: Glimpser | None = None
         self._start = start
         self._sources = Sources(start.weight_set, idle=not start.no_idle)
         self._rig = _rig_of(start)
-        self._image_names = self._rig.image_names
+        self._image_names, self._views = self._rig.image_names, self._rig.views
         self._max_image_pixels = max_image_pixels
         self._encode = encoder_of(start)
         self._key_frame_owed = False
-        self._passed_over = Readings()
+        self._passed_over: Readings | None = None
         self._names_sent: set[str] = set()
         self._faces = self._stalled_frames = 0
         self._time_us = 0
@@ -106,26 +108,27 @@ class Pipeline:
             unknown, known = min(readings.images.keys() - self._image_names), ", ".join(sorted(self._image_names))
             raise InputError(f"The rig has no image named {unknown[:64]!r}. Its names are: {known}.")
         self._names_sent.update(readings.images)
-        readings.inherit_requests(self._passed_over)
-        self._passed_over = Readings()
+        self._inherit_requests(readings)
         return Job(self, frame, arrived, self._advance_time(frame), readings)
 
     def pass_over(self, frame: pb.Frame) -> None:
         """Keeps what a frame asked for, though the front has dropped it."""
         with suppress(InputError):
             readings = Readings.of(frame, self._start.weight_set)
-            readings.inherit_requests(self._passed_over)
+            self._inherit_requests(readings)
             self._passed_over = readings
 
     def observe(self, job: Job) -> Any:
         images, readings = {}, job.readings
-        sources = self._rig.sources(readings.images)
+        sources = self._rig.sources(readings.images) if readings.images else {}
         for name in set(sources.values()):
             try:
                 images[name] = self._decode(readings.images[name])
             except InputError as error:
                 job.unreadable |= {camera: str(error) for camera, source in sources.items() if source == name}
-        patches = self._rig.apply(images)
+        patches = {
+            camera: self._views[camera].apply(images[name]) for camera, name in sources.items() if name in images
+        }
         if self.glimpser:
             self.glimpser.see({camera: images[sources[camera]] for camera in patches}, patches)
         return Observation(job.time_us, patches, readings.eyes, readings.weights, readings.head, readings.facing)
@@ -173,10 +176,15 @@ class Pipeline:
             answer.calibration = self.live.calibration()
         return response
 
+    def _inherit_requests(self, readings: Readings) -> None:
+        if self._passed_over:
+            readings.inherit_requests(self._passed_over)
+            self._passed_over = None
+
     def _rig_advice(self, camera: Camera, swapped: bool) -> str:
         if swapped and camera in OTHER_EYE:
             return SWAPPED
-        expected = self._names_sent and not self._quality.is_unused(camera)
+        expected = self._views[camera].image and self._names_sent and not self._quality.is_unused(camera)
         return self._rig.unmet(camera, self._names_sent) if expected else ""
 
     def _open(self, reference: Reference, staging: Staging | None, calibration: bytes) -> Stream:
@@ -192,8 +200,9 @@ class Pipeline:
 
     def _advance_time(self, frame: pb.Frame) -> int:
         """The model's own timeline, which runs forwards whatever the caller's clock does."""
-        parts = (*frame.images, frame.left_eye, frame.right_eye, frame.outside)
-        stated = frame.capture_time_us or max(part.capture_time_us for part in parts)
+        stated = frame.capture_time_us or max(
+            part.capture_time_us for part in (*frame.images, frame.left_eye, frame.right_eye, frame.outside)
+        )
         step = stated - self._stated_us
         self._stalled_frames = 0 if step > 0 else self._stalled_frames + 1
         if not (stated and self._stated_us) or step < -_CLOCK_RESET_US or self._stalled_frames > _LONGEST_STALL:

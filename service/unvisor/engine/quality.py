@@ -45,7 +45,7 @@ class QualityWatch:
         self._needs_no_cameras |= observation.head is not None
         self._heard.update(observation.patches, observation.eyes, unreadable)
         health = {}
-        for camera in Camera:
+        for camera in self._monitors:
             if camera in observation.patches:
                 if self._patches_seen[camera] % SAMPLE_EVERY == 0:
                     patch = observation.patches[camera]

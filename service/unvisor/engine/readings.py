@@ -61,17 +61,17 @@ def _eye_values(values: pb.EyeValues) -> EyeValues:
 
 
 def _weights(frame: pb.Frame, set_name: str) -> np.ndarray | None:
-    if not frame.weights:
+    if not (weights := frame.weights[:]):
         return None
     if not set_name:
         raise InputError("The frame has weights, but the stream named no weight_set when it started.")
     names = weight_set(set_name).names
-    if len(frame.weights) != len(names):
-        raise InputError(f"The set {set_name!r} has {len(names)} weights, and this frame has {len(frame.weights)}.")
-    weights = np.array(frame.weights[:], np.float32)
-    if not (finite := np.isfinite(weights)).all():
-        raise InputError(f"Weight {finite.argmin()} ({names[finite.argmin()]}) is not a finite number.")
-    return weights
+    if len(weights) != len(names):
+        raise InputError(f"The set {set_name!r} has {len(names)} weights, and this frame has {len(weights)}.")
+    if not math.isfinite(sum(weights)):
+        bad = np.isfinite(weights).argmin()
+        raise InputError(f"Weight {bad} ({names[bad]}) is not a finite number.")
+    return np.array(weights, np.float32)
 
 
 def _head(frame: pb.Frame) -> Head | Quaternion | None:

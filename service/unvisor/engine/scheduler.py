@@ -12,9 +12,12 @@ T = TypeVar("T")
 _BURST_FRAMES = 2
 _CLOCK_SLACK = 1.02
 
-_LONG_FRAME = 2.5  # times the usual cost
-_CALIBRATION_FRAME = 10  # likewise, for the odd frame in which an ordinary live stream looks for its cameras
 _MAX_DELAY_SECONDS = 0.03  # any longer, and a live frame is replaced by the next
+_MAX_BATCH_SECONDS = _MAX_DELAY_SECONDS / 2
+_LONG_FRAME = 2.5  # times the usual cost, unless that is a small part of a batch
+_CALIBRATION_FRAME = 4  # times a long frame, for the odd one in which an ordinary live stream looks for its cameras
+_JITTER_SECONDS = 0.001  # by which a frame may miss the moment at which it is expected
+_NEWER_FRAME_GAPS = 1.5  # if no frame has followed within this many of a stream's gaps, its burst is over
 _SILENT_SECONDS = 2  # after which a live stream's next frame is no longer expected
 _OVERRUN_SHARE = 0.01  # of the time, for one tenant's long frames to make live frames late
 _GAP_POLL_SECONDS = 0.01
@@ -38,6 +41,9 @@ class _Lane(Generic[T]):
     costs: deque[float]  # of its last three frames
     interval: float = 0.0  # 0 for COMPLETE delivery
     due: float = -math.inf
+    held_until: float = -math.inf  # a frame that came before its turn waits, in case a fresher one comes in time
+    asked_interval: float = math.inf  # if it asked for more than its rate, and may have that in spare time
+    asked_due: float = -math.inf
     turn: float = 0  # orders the live lanes that were last served in one batch, and all COMPLETE lanes
     frames: deque[T] = field(default_factory=deque)
     arrived: float = -math.inf  # when its last frame came
@@ -51,12 +57,22 @@ class _Lane(Generic[T]):
         """The median, so that one slow frame says nothing."""
         return sorted(self.costs)[1]
 
+    @property
+    def ready_at(self) -> float:
+        return max(self.due, self.held_until)
+
+    @property
+    def expected_at(self) -> float:
+        """Its next frame, if it sends at its rate."""
+        return max(self.due, self.arrived + self.interval * _CLOCK_SLACK)
+
 
 class Scheduler(Generic[T]):
-    """A batch holds whatever is ready, at most one frame of a stream, and never waits to fill.
+    """A batch holds whatever is ready, at most one frame of a stream.
 
     Live streams are served each at its own pace, the longest overdue first. COMPLETE streams share the time in which
-    no live frame is ready, evenly between tenants and then between a tenant's streams.
+    no live frame is ready, evenly between tenants and then between a tenant's streams. What time is
+    still spare goes to live streams that were granted less than they asked for.
 
     A frame cannot be interrupted. So a long one goes alone, and waits for a gap in which it makes no live frame late.
     One that fits no gap may overrun, once both it and its tenant have waited 100 times as long as it will delay them.
@@ -66,7 +82,8 @@ class Scheduler(Generic[T]):
         self._clock = clock
         self._live_batch = live_batch
         self._complete_batch = complete_batch
-        self._long_cost, self._calibration_cost = _LONG_FRAME * usual_cost, _CALIBRATION_FRAME * usual_cost
+        self._long_cost = max(_LONG_FRAME * usual_cost, _MAX_DELAY_SECONDS / 3)
+        self._calibration_cost = _CALIBRATION_FRAME * self._long_cost
         self._tenants: dict[str, _Tenant] = {}
         self._lanes: dict[int, _Lane[T]] = {}
         self._live: dict[int, _Lane[T]] = {}  # the lanes that hold a frame
@@ -75,16 +92,19 @@ class Scheduler(Generic[T]):
         self._taken_at, self._taken = 0.0, 0
         self._stretch = 1.0  # a long frame's time on the clock over its cost: more than 1 on a core that is shared
 
-    def add(self, stream: int, tenant: str, rate: float | None, cost: float) -> None:
+    def add(self, stream: int, tenant: str, rate: float | None, cost: float, asked: float = 0) -> None:
         """`cost` is the seconds that a frame is expected to take, until `charge` says otherwise."""
         self._lanes[stream] = _Lane(self._tenants.setdefault(tenant, _Tenant()), deque([cost] * 3, maxlen=3))
+        if asked:
+            self._lanes[stream].asked_interval = 1 / (asked * _CLOCK_SLACK)
         if rate is not None:
             self.pace(stream, rate)
 
     def pace(self, stream: int, rate: float) -> None:
         lane = self._lanes[stream]
         lane.interval = 1 / (rate * _CLOCK_SLACK)
-        lane.due = min(lane.due, self._clock() + lane.interval)
+        latest = self._clock() + lane.interval
+        lane.due, lane.held_until = min(lane.due, latest), min(lane.held_until, latest)
 
     def remove(self, stream: int) -> None:
         for lanes in (self._lanes, self._live, self._complete):
@@ -93,7 +113,7 @@ class Scheduler(Generic[T]):
     def submit(self, stream: int, frame: T, arrived: float) -> Replaced[T] | None:
         """A live frame takes the place in line of the one that it replaces."""
         lane, now = self._lanes[stream], self._clock()
-        lane.arrived = arrived
+        gap, lane.arrived = arrived - lane.arrived, arrived
         if not lane.frames:
             lane.first_in_line = now
         lane.frames.append(frame)
@@ -102,11 +122,37 @@ class Scheduler(Generic[T]):
             self._complete[stream] = lane
             return None
         self._live[stream] = lane
-        return Replaced(lane.frames.popleft(), lane.due > now) if len(lane.frames) > 1 else None
+        over_rate = lane.ready_at > now
+        lane.held_until = arrived + _NEWER_FRAME_GAPS * min(gap, lane.interval) if lane.due > now else -math.inf
+        return Replaced(lane.frames.popleft(), over_rate) if len(lane.frames) > 1 else None
+
+    def gather_seconds(self, budget: float) -> float:
+        """How long to wait before `take`, for live frames that are about to come, since a batch costs less a frame.
+
+        The oldest frame must still be done within `budget` of its arrival.
+        """
+        now = self._clock()
+        ready = [lane for lane in self._live.values() if lane.ready_at <= now]
+        if not ready or self._complete or self._spare(now):
+            return 0
+        start, start_by = now, min(lane.arrived for lane in ready) + budget - sum(lane.cost for lane in ready)
+        if start_by <= now:
+            return 0
+        coming = [
+            (at, lane.cost)
+            for lane in self._lanes.values()
+            if lane.interval and not lane.frames and now < (at := lane.expected_at + _JITTER_SECONDS) < start_by
+        ]
+        for at, cost in sorted(coming)[: max(self._live_batch - len(ready), 0)]:
+            start_by -= cost
+            if at > start_by:
+                break
+            start = at
+        return start - now
 
     def take(self) -> list[T]:
         self._taken_at = now = self._clock()
-        batch = self._take_live(now) or self._take_complete(now)
+        batch = self._take_live(now) or self._take_complete(now) or self._take_spare(now)
         self._taken = len(batch)
         return batch
 
@@ -134,13 +180,13 @@ class Scheduler(Generic[T]):
         """How long until `take` may have something, if nothing more is submitted."""
         now = self._clock()
         lanes = (*self._live.values(), *self._complete.values())
-        waits = (max(lane.due - now, 0 if self._may_start(lane, now) else _GAP_POLL_SECONDS) for lane in lanes)
-        return min(waits, default=math.inf)
+        waits = (max(lane.ready_at - now, 0 if self._may_start(lane, now) else _GAP_POLL_SECONDS) for lane in lanes)
+        return 0 if self._spare(now) else min(waits, default=math.inf)
 
     @property
     def live_frame_is_ready(self) -> bool:
         now = self._clock()
-        return any(lane.due <= now and self._may_start(lane, now) for lane in self._live.values())
+        return any(lane.ready_at <= now and self._may_start(lane, now) for lane in self._live.values())
 
     @property
     def depth(self) -> int:
@@ -149,11 +195,37 @@ class Scheduler(Generic[T]):
     def _take_live(self, now: float) -> list[T]:
         batch: list[T] = []
         for stream in self._choose(self._live, self._live_batch, now):
-            lane = self._live.pop(stream)
-            lane.due = max(lane.due, now - _BURST_FRAMES * lane.interval) + lane.interval
-            lane.turn = len(batch)
-            batch.append(lane.frames.popleft())
+            lane = self._live[stream]
+            lane.due, lane.turn = _next_turn(lane.due, lane.interval, now), len(batch)
+            batch.append(self._pop_live(stream, now))
         return batch
+
+    def _take_spare(self, now: float) -> list[T]:
+        """A short batch, since a granted frame may come at any moment. Those that were served longest ago go first."""
+        batch: list[T] = []
+        seconds = 0.0
+        for _, cost, stream in sorted(self._spare(now))[: self._complete_batch]:
+            if batch and seconds + cost > _MAX_BATCH_SECONDS / 2:
+                break
+            seconds += cost
+            batch.append(self._pop_live(stream, now))
+        return batch
+
+    def _spare(self, now: float) -> list[tuple[float, float, int]]:
+        """Frames above their streams' rates that are fresh and quick."""
+        return [
+            (lane.asked_due, cost, stream)
+            for stream, lane in self._live.items()
+            if lane.asked_interval < lane.interval
+            and lane.asked_due <= now < min(lane.ready_at, lane.arrived + _MAX_BATCH_SECONDS)
+            and not lane.suspect
+            and (cost := self._expected_cost(lane, now)) <= self._long_cost
+        ]
+
+    def _pop_live(self, stream: int, now: float) -> T:
+        lane = self._live.pop(stream)
+        lane.asked_due = _next_turn(lane.asked_due, min(lane.asked_interval, lane.interval), now)
+        return lane.frames.popleft()
 
     def _take_complete(self, now: float) -> list[T]:
         batch = []
@@ -168,11 +240,15 @@ class Scheduler(Generic[T]):
 
     def _choose(self, lanes: dict[int, _Lane[T]], most: int, now: float) -> list[int]:
         chosen: list[int] = []
-        for _, _, stream in sorted((lane.due, lane.turn, stream) for stream, lane in lanes.items() if lane.due <= now):
+        seconds = 0.0
+        ready = [(lane.due, lane.turn, stream) for stream, lane in lanes.items() if lane.ready_at <= now]
+        for _, _, stream in sorted(ready):
             lane = lanes[stream]
             if not self._may_start(lane, now):
                 continue
-            if lane.suspect or self._expected_cost(lane, now) > self._long_cost:
+            cost = self._expected_cost(lane, now)
+            seconds += cost
+            if lane.suspect or cost > self._long_cost or seconds > _MAX_BATCH_SECONDS:
                 return chosen or [stream]
             chosen.append(stream)
             if len(chosen) == most:
@@ -209,6 +285,10 @@ class Scheduler(Generic[T]):
             overrun = max(overrun, free_at - ready_at - _MAX_DELAY_SECONDS)
             free_at += its_cost
         return overrun
+
+
+def _next_turn(due: float, interval: float, now: float) -> float:
+    return max(due, now - _BURST_FRAMES * interval) + interval
 
 
 def _price(overrun: float) -> float:

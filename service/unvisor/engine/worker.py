@@ -7,11 +7,11 @@ round trip. The front only passes bytes along.
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 from unvisor.engine.answers import faceless
 from unvisor.engine.batch import BatchRunner, rejection
 from unvisor.engine.canary import run_canary
+from unvisor.engine.costs import Timesheet
 from unvisor.engine.glimpses import Glimpser
 from unvisor.engine.gpu import RemoteDevice
 from unvisor.engine.link import Link, Reporter, run_child
@@ -31,7 +31,7 @@ from unvisor.engine.messages import (
 )
 from unvisor.engine.outside import OutsidePipeline
 from unvisor.engine.pipeline import BadStart, Job, Pipeline
-from unvisor.engine.prices import format_weight, model_weight
+from unvisor.engine.prices import model_weight
 from unvisor.engine.scheduler import Scheduler
 from unvisor_client.v1 import face_restoration_pb2 as pb
 from unvisor_models.backends.device_runner import DeviceRunner
@@ -43,9 +43,9 @@ from unvisor_models.unmask.model import UnmaskModel
 
 log = logging.getLogger(__name__)
 
-# (live, COMPLETE). On a CPU a larger batch saves little, and its first frame waits for its last.
-_CPU_BATCHES = (3, 2)
-_GPU_BATCHES = (8, 4)
+# The most frames, live and COMPLETE. The scheduler also bounds a batch's time.
+_CPU_BATCHES = (8, 4)
+_GPU_BATCHES = (16, 8)
 _CANARY_PAUSE_SECONDS = 0.1  # between its frames, or it would take all the slack that a full worker's streams need
 _LOAD_PATIENCE_SECONDS = 0.1  # a photo waits no longer for a moment with no live frame
 
@@ -70,7 +70,7 @@ class WorkerLoop:
         self._scheduler = Scheduler[Job](time.monotonic, *sizes, result.frame_seconds)
         self._canary: Iterator[CanaryResult | None] | None = None
         self._canary_due = time.monotonic() + setup.canary_seconds
-        self._reporter = Reporter()
+        self._reporter, self._timesheet = Reporter(), Timesheet()
 
     def step(self) -> None:
         now = time.monotonic()
@@ -78,10 +78,14 @@ class WorkerLoop:
             self._report()
         chore_due = min(self._reporter.due, self._canary_due)
         idle = 0 if self._loads else min(self._scheduler.wait_seconds(), chore_due - now)
-        for message in self._link.receive(idle):
-            with self._alone(message.stream):
-                self._handle(message)
-        self._flush()
+        if idle > 0:
+            with self._timesheet.aside():
+                self._link.wait(idle)
+        self._receive()
+        if not self._loads and (seconds := self._scheduler.gather_seconds(self._setup.batch_seconds)):
+            with self._timesheet.aside():
+                time.sleep(seconds)  # waking for each frame would cost much of what the batch saves
+            self._receive()
         jobs = self._scheduler.take()
         # An outside picture takes long and gains nothing from a batch, so each goes alone, after the patches.
         outside = [job for job in jobs if isinstance(job.pipeline, OutsidePipeline)]
@@ -89,32 +93,36 @@ class WorkerLoop:
             self._restore(batch)
             self._flush()
         # Slow chores go one at a time, so that a burst of them leaves room for frames.
-        if self._loads:
-            self._step_loads()
-        elif not jobs and time.monotonic() >= self._canary_due:
-            self._step_canary()
+        if self._loads or (not jobs and time.monotonic() >= self._canary_due):
+            with self._timesheet.aside():
+                (self._step_loads if self._loads else self._step_canary)()
 
-    @contextmanager
-    def _alone(self, stream: int) -> Iterator[None]:
+    def _receive(self) -> None:
+        for message in self._link.receive(0):
+            try:
+                self._handle(message)
+            except Exception as error:
+                self._fail(message.stream, error)
+        self._flush()
+
+    def _fail(self, stream: int, error: Exception) -> None:
         """Whatever fails in one stream's affairs ends that stream, and no other."""
-        try:
-            yield
-        except ConnectionError:  # the GPU's process has gone, and this one must follow
-            raise
-        except BadStart as error:
-            self._forget(stream)
-            self._out.append(Refused(stream, "BAD_REQUEST", str(error)))
-        except Exception:
-            log.exception("A stream failed in its worker.")
-            self._forget(stream)
-            self._out.append(Refused(stream, "INTERNAL", "The model failed on this stream. The server's log says why."))
+        if isinstance(error, ConnectionError):  # the GPU's process has gone, and this one must follow
+            raise error
+        self._forget(stream)
+        if isinstance(error, BadStart):
+            return self._out.append(Refused(stream, "BAD_REQUEST", str(error)))
+        log.error("A stream failed in its worker.", exc_info=error)
+        self._out.append(Refused(stream, "INTERNAL", "The model failed on this stream. The server's log says why."))
 
     def _step_loads(self) -> None:
         if self._scheduler.live_frame_is_ready and time.monotonic() < self._load_due:
             return
         stream = next(iter(self._loads))
-        with self._alone(stream):
+        try:
             self._load(self._loads.pop(stream))
+        except Exception as error:
+            self._fail(stream, error)
         self._flush()
         self._load_due = time.monotonic() + _LOAD_PATIENCE_SECONDS
 
@@ -149,13 +157,14 @@ class WorkerLoop:
         self._references.pop(stream, None)
         self._loads.pop(stream, None)
         self._scheduler.remove(stream)
+        self._timesheet.forget(stream)
 
     def _open(self, message: Open) -> None:
         start = pb.Start.FromString(message.start)
         kind, model = (OutsidePipeline, self._unmasker) if start.model == UNMASK else (Pipeline, self._batches.model)
         self._pipelines[message.stream] = pipeline = kind(message.stream, start, model, self._setup.max_image_pixels)
-        pipeline.frame_seconds = self._frame_seconds * model_weight(start.model, False) * format_weight(start)
-        self._scheduler.add(message.stream, message.tenant, message.rate, pipeline.frame_seconds)
+        cost = self._frame_seconds * model_weight(start.model, False) * pipeline.weight
+        self._scheduler.add(message.stream, message.tenant, message.rate, cost, message.asked)
 
     def _load(self, message: Load) -> None:
         pipeline, portrait = self._pipelines[message.stream], pb.Portrait()
@@ -201,16 +210,20 @@ class WorkerLoop:
             if len(jobs) > 1:
                 return self._restore_apart(jobs)
             answers = [rejection(jobs[0], error)._replace(cost=self._batches.busy_seconds() - began)]
+        now = time.monotonic()
         for job, answer in zip(jobs, answers, strict=True):
             self._scheduler.charge(answer.stream, answer.cost)
+            self._timesheet.charge(answer.stream, answer.cost, now - job.arrived if job.pipeline.is_paced else None)
             self._finish(job, answer)
 
     def _restore_apart(self, jobs: list[Job]) -> None:
         """Alone, only the frame at fault fails. The failed batch left each stream in mid-frame, so each resumes."""
         for job in jobs:
-            with self._alone(job.pipeline.stream):
+            try:
                 job.pipeline.load(self._references[job.pipeline.stream], self._reporter.samples)
                 self._restore([job])
+            except Exception as error:
+                self._fail(job.pipeline.stream, error)
 
     def _finish(self, job: Job, answer: Answered) -> None:
         self._out += [answer, *job.followers]
@@ -222,7 +235,7 @@ class WorkerLoop:
     def _report(self) -> None:
         report = self._reporter.report(
             canary=self._canary_result,
-            frame_seconds={stream: pipeline.frame_seconds for stream, pipeline in self._pipelines.items()},
+            spent=self._timesheet.hand_in(),
             render_seconds=self._batches.render_seconds,
             queue_depth=self._scheduler.depth,
         )
