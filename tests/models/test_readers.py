@@ -8,9 +8,12 @@ import pytest
 
 from unvisor_models.evaluation import infrared_clips, measures
 from unvisor_models.evaluation.steadiness import noisy
+from unvisor_models.face import features
 from unvisor_models.face.eye_shape import EYEBALL_RADIUS, IRIS_RADIUS
 from unvisor_models.face.pixels import resize
-from unvisor_models.face.state import Camera, EyeValues, Tracking
+from unvisor_models.face.state import Camera, EyeValues, Mouth, Tracking
+from unvisor_models.inputs.cameras.movement import MouthMovement
+from unvisor_models.inputs.cameras.reader import Reading
 from unvisor_models.inputs.cameras.resting import Resting
 from unvisor_models.inputs.cameras.rig import View
 from unvisor_models.inputs.observation import Observation
@@ -124,6 +127,36 @@ def test_the_rest_moves_to_the_middle_of_a_wandering_gaze():
         for _ in range(15):
             resting.add([fixation], 1 / 30, plausibility=1)
     assert resting.value == pytest.approx([0], abs=1.5)
+
+
+def test_the_rest_lies_between_two_sides_that_the_eyes_sweep_between():
+    resting = Resting(1, tolerance=0.8)
+    for side in [-5, 5] * 5:
+        for _ in range(20):
+            resting.add([side], 1 / 30, plausibility=1)
+    assert resting.value == pytest.approx([0], abs=1)
+
+
+def mouth_after(reference, *readings):
+    """A second of each, which is the network's values, the width between the corners in portrait pixels, and doubt."""
+    movement = MouthMovement(features.MOUTH.shape(reference.landmarks))
+    for values, width, doubt in readings:
+        reading = Reading(list(values), [1.0] * 8, [0j, width / 100 + 0j, 0j, 0j], 0, 0.01, 1, doubt)
+        moved = [movement.measure(reading, np.zeros((8, 8)), 1 / 30) for _ in range(30)]
+    return moved[-1]
+
+
+def test_a_slight_smile_shows_in_the_width_when_the_network_misses_it(reference):
+    assert mouth_after(reference, (Mouth(), 44, 0), (Mouth(), 44, 0), (Mouth(), 49, 0)).spread == pytest.approx(
+        1, abs=0.1
+    )
+    assert mouth_after(reference, (Mouth(), 49, 0)).spread == 0
+
+
+def test_a_mouth_that_the_network_hedges_on_moves_further(reference):
+    shut = [(Mouth(), 44, 0)] * 2
+    sure, unsure = (mouth_after(reference, *shut, (Mouth(opening=8), 44, doubt)).opening for doubt in (0, 1))
+    assert unsure > 1.3 * sure > 1.3 * 7
 
 
 def test_a_matched_view_is_spared_the_reader(model, reference, recording, play, monkeypatch):

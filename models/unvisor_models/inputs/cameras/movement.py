@@ -19,7 +19,8 @@ from unvisor_models.inputs.cameras.seating import Seating
 SAVED_VALUES = 9
 _SHUT, _OPEN = 0.14, 0.5  # openness that the network gives a shut eye, and above which an eye may be at rest
 _GAP_SHARE = 0.6  # of the openness that is taken from the measured gap between the lids
-_FURTHEST_ACROSS, _FURTHEST_DOWN = 6.2, 4.0  # portrait pixels; further, the drawn eye would roll
+_FURTHEST_ACROSS, _FURTHEST_DOWN = 6.2, 4.3  # portrait pixels; further, the drawn eye would roll
+_DOWN_GAIN = 1.25  # cameras sit low and lids hide the pupil's edge: in renders, 0.8 of a move up or down is read
 _PUPIL_SHOWS, _PUPIL_IS_PLAIN = 1.0, 3.0  # logits
 _LEAST_WITH_PUPIL = 0.55  # openness
 _USUAL_GAZE, _USUAL_OPENNESS = 2.2, 0.3  # how far the network's own idea of rest is out
@@ -28,11 +29,13 @@ _MOST_UNUSUAL = 1, 4, 4  # for the lower lid and the ends of the brow
 _EYE_NOISE = Eye(0.12, 0.5, 0.5, 1.5, 3, 3)
 _SHUT_LIPS, _NEARLY_SHUT = 0.5, 3.0
 _OPENING_GAIN, _JAW_GAIN = 1.1, 1.2  # the network hedges, most of all on a chin that is often out of view
-# Lips that are fully pursed cannot also gape. They may open further for each pixel by which they spread.
-_PURSED_OPENING, _OPENING_A_PIXEL = 7.0, 2.5
+_HEDGE = 0.45  # and by so much more on a camera that it is unsure of
+_WIDTH_SHARE = 0.4  # of the spread that is taken from the measured width
+_PURSED_OPENING, _OPENING_A_PIXEL = 10.5, 2.5  # of lips that are fully pursed, and more for each pixel that they spread
+_RING_CORNERS = 0.55  # of the opening, below the upper lip
 _MOUTH_NOISE = Mouth(0.7, 1, 0.8, 1.3, 1.3, 1, 2, 1)
 _MOUTH_BIAS = Mouth(2.2, 3, 2.5, 3, 3, 2, 4, 2)  # the most that is put down to the camera
-_LEAST_MOUTH, _MOST_MOUTH = Mouth(0, -4, -8.5, -12, -12, -3, -7, -3), Mouth(22, 20, 9, 8, 8, 6, 7, 2)
+_LEAST_MOUTH, _MOST_MOUTH = Mouth(0, -4, -8.5, -12, -12, -3, -7, -3), Mouth(22, 20, 9, 8, 8, 6, 7, 1.5)
 
 
 class EyeMovement:
@@ -64,7 +67,7 @@ class EyeMovement:
         inward, down = (self._last.inward, self._last.down) if self._last else (0.0, 0.0)  # behind the lids it stays
         if (shows or read.openness > _OPEN) and self._gaze.value is not None:
             gaze = self._from_rest(reading) / reading.turn
-            inward, down = _eased(gaze.real, _FURTHEST_ACROSS), _eased(gaze.imag, _FURTHEST_DOWN)
+            inward, down = _eased(gaze.real, _FURTHEST_ACROSS), _eased(gaze.imag * _DOWN_GAIN, _FURTHEST_DOWN)
         gap = ((reading.points[-1] - reading.points[-2]) / reading.turn).imag
         around = [read.squint, read.outer_brow, read.inner_brow]
         if shows and read.openness > _OPEN and abs(down) < 1.5:
@@ -112,33 +115,43 @@ class MouthMovement:
         """The pale inside of full lips looks like a gap, to the reader as to the landmarks of the `rest`ing shape."""
         self._seam = max(float(lip_gap(rest)) - LANDMARK_LIP_GAP, 0)
         self._most_bias = _MOUTH_BIAS._replace(opening=_MOUTH_BIAS.opening + self._seam)
-        self._shut = Resting(len(Mouth._fields), tolerance=1.6)
+        self._shut = Resting(1 + len(Mouth._fields), tolerance=1.6)  # half the width between the corners comes first
         self._last: Mouth | None = None
 
     def save(self) -> list[float]:
-        return [0.0] * SAVED_VALUES if self._shut.value is None else [1.0, *self._shut.value]
+        return self._shut.value or [0.0] * SAVED_VALUES
 
     def resume(self, saved: list[float]) -> None:
-        if saved[0]:
-            self._shut.resume(saved[1:])
+        if saved[0] > 1:  # an earlier release saved 1 in place of the width, and its rest is learned again
+            self._shut.resume(saved)
 
     def measure(self, reading: Reading, picture: np.ndarray, seconds: float) -> Mouth:
-        read = Mouth(*reading.values)
+        read, reach = Mouth(*reading.values), abs(reading.points[1] - reading.points[0]) / (2 * reading.pixel + 1e-9)
         if read.opening < _NEARLY_SHUT + self._seam:
             calm = _bell(math.hypot(read.spread, read.left_corner, 1.5 * max(read.opening - self._seam, 0)), 2.5)
-            self._shut.add(reading.values, seconds, calm)
-        bias = [
-            clamp(rest, -most, most) for rest, most in zip(self._shut.value or Mouth(), self._most_bias, strict=True)
-        ]
-        moved = Mouth(*(value - rest for value, rest in zip(read, bias, strict=True)))
-        opening = (min(moved.opening, read.opening) - _SHUT_LIPS) * _OPENING_GAIN
-        widest = _PURSED_OPENING + _OPENING_A_PIXEL * max(moved.spread - _LEAST_MOUTH.spread, 0)
-        share = widest / max(opening, widest)
+            self._shut.add([reach, *reading.values], seconds, calm)
+        rest_reach, *rest = self._shut.value or [reach - read.spread, *Mouth()]
+        moved = Mouth(*(v - clamp(at, -most, most) for v, at, most in zip(read, rest, self._most_bias, strict=True)))
+        # The network cannot tell a slight smile from a wide mouth, and the places of the corners can.
+        missed = clamp(reach - rest_reach - moved.spread, -3, 3)
         moved = moved._replace(
-            opening=opening * share, jaw=moved.jaw * share * _JAW_GAIN, upper_lip=moved.upper_lip * share
+            opening=(min(moved.opening, read.opening) - _SHUT_LIPS) * _OPENING_GAIN,
+            jaw=moved.jaw * _JAW_GAIN,
+            spread=moved.spread + missed * _WIDTH_SHARE * (1 - reading.doubt),
         )
+        moved = _rounded(Mouth(*(value * (1 + _HEDGE * reading.doubt) for value in moved)))
         self._last = Mouth(*_steadied(self._last, list(map(clamp, moved, _LEAST_MOUTH, _MOST_MOUTH)), _MOUTH_NOISE))
         return self._last
+
+
+def _rounded(mouth: Mouth) -> Mouth:
+    """Lips that are pursed cannot also gape. They make a ring, whose corners are halfway down."""
+    widest = _PURSED_OPENING + _OPENING_A_PIXEL * max(mouth.spread - _LEAST_MOUTH.spread, 0)
+    share, pursed = widest / max(mouth.opening, widest), clamp(2 * mouth.spread / _LEAST_MOUTH.spread - 1, 0, 1)
+    opening = mouth.opening * share
+    sag = pursed * max((mouth.right_corner + mouth.left_corner) / 2 + _RING_CORNERS * opening, 0)
+    right, left = mouth.right_corner - sag, mouth.left_corner - sag
+    return Mouth(opening, mouth.jaw * share, mouth.spread, right, left, mouth.upper_lip * share, *mouth[-2:])
 
 
 def _eased(gaze: float, furthest: float) -> float:

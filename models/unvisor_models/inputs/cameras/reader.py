@@ -25,7 +25,8 @@ _FAVOUR = 1.5  # in log odds, for upright, as most cameras are, and for a rotati
 _UNNOTICED_TILT, _OBLIQUE_TILT = 15.0, 38.0
 _SETTLING_READS = 12  # that the face's place is averaged over
 _PLACE_EVERY = 6  # reads, once it has settled
-_UNSURE_OPENING, _ERROR_READS = 1.15, 90  # portrait pixels of expected error, averaged over so many reads
+_SURE_OPENING, _UNSURE_OPENING, _ERROR_READS = 1.15, 1.7, 90  # portrait pixels of expected error, over so many reads
+_SHARPENING = 1.2
 _LARGEST_OUTPUT = 30.0
 
 
@@ -38,11 +39,13 @@ class Reading(NamedTuple):
     pupil: float  # a logit that it shows
     pixel: float  # a portrait pixel's length in the picture
     turn: complex  # the camera's rotation, as found
+    doubt: float  # from 0 to 1: how unsure the network usually is of this camera's mouth
 
     @classmethod
-    def of(cls, output: Output, feature: Feature, framing: Framing, pixel: float) -> "Reading":
+    def of(cls, output: Output, feature: Feature, framing: Framing, pixel: float, doubt: float) -> "Reading":
         values, errors = (np.array([output.values, np.exp(output.value_errors)]) * VALUE_UNITS[feature]).tolist()
-        return cls(values, errors, framing.in_picture(output.points).tolist(), float(output.pupil), pixel, framing.turn)
+        points = framing.in_picture(output.points).tolist()
+        return cls(values, errors, points, float(output.pupil), pixel, framing.turn, doubt)
 
 
 class Reader:
@@ -63,6 +66,10 @@ class Reader:
     @property
     def confidence(self) -> float:
         return clamp((max(self._belief, self._seen) - _KEPT) / (_SURE - _KEPT), 0.05, 1)
+
+    @property
+    def _doubt(self) -> float:
+        return clamp((self._usual_error - _SURE_OPENING) / (_UNSURE_OPENING - _SURE_OPENING), 0, 1)
 
     def resume(self, framing: Framing) -> None:
         self.framing, self.rotation, self._belief = framing, framing.rotation, _FOUND
@@ -94,7 +101,7 @@ class Reader:
         if self._feature is not EYE:
             output = yield from self._second_opinion(picture, framing, output)
         self._follow(output, picture.shape, seconds)
-        return Reading.of(output, self._feature, framing, abs(self._placement.scale))
+        return Reading.of(output, self._feature, framing, abs(self._placement.scale), self._doubt)
 
     def distrust(self) -> None:
         """After a cut, or a find. Until the belief has recovered, only what is plainly the feature counts."""
@@ -179,15 +186,20 @@ class Reader:
         """A camera that the network is unsure of is also read in a mirror, where it errs differently."""
         error = float(np.exp(output.value_errors[0]) * VALUE_UNITS[self._feature][0])
         self._usual_error += (error - self._usual_error) / min(self._reads + 1, _ERROR_READS)
-        if self._usual_error < _UNSURE_OPENING:
+        if not self._doubt:
             return output
-        other = yield from self._run(cv2.flip(framing.cut(picture), 1))
+        other = yield from self._run(cv2.flip(self._cut(picture, framing), 1))
         return output._replace(values=(output.values + reading.mirrored_values(self._feature, other.values)) / 2)
 
     def _look(self, picture: np.ndarray, framing: Framing) -> Steps[Output]:
         if framing not in self._looks:
-            self._looks[framing] = yield from self._run(framing.cut(picture))
+            self._looks[framing] = yield from self._run(self._cut(picture, framing))
         return self._looks[framing]
+
+    def _cut(self, picture: np.ndarray, framing: Framing) -> np.ndarray:
+        """Sharpened where the network is unsure: in deep infrared, only faint lines part teeth from lips."""
+        square, gain = framing.cut(picture), _SHARPENING * self._doubt
+        return cv2.addWeighted(square, 1 + gain, cv2.GaussianBlur(square, (0, 0), 1), -gain, 0) if gain else square
 
     def _run(self, square: np.ndarray) -> Steps[Output]:
         row = yield f"{self._feature.name}_reader", reading.planes(square)
