@@ -13,6 +13,7 @@ import numpy as np
 from unvisor_models.backends.arrays import Array, functional, like, namespace
 
 _GREY = np.array([0.299, 0.587, 0.114], np.float32)
+_BAND_PIXELS = 1 << 14  # whose floats fit the cache
 _ALPHA = np.array([0, 0, 0, 255], np.uint8).view(np.uint32)
 
 
@@ -67,8 +68,11 @@ def shade(pictures: Array, gain: Array) -> Array:
     if not isinstance(pictures, np.ndarray):
         colours = _rounded((pictures[..., :3] * gain[..., None]).clamp(0, 255), pictures)
         return namespace(pictures).concatenate([colours, pictures[..., 3:]], axis=-1)
-    gains = cv2.cvtColor(_tall(gain), cv2.COLOR_GRAY2RGBA if pictures.shape[-1] == 4 else cv2.COLOR_GRAY2RGB)
-    return cv2.multiply(_tall(pictures), gains, dtype=cv2.CV_8U).reshape(pictures.shape)
+    tall, gains, shaded = _tall(pictures), _tall(gain), np.empty(pictures.shape, np.uint8)
+    spread, rows = cv2.COLOR_GRAY2RGBA if tall.shape[2] == 4 else cv2.COLOR_GRAY2RGB, _BAND_PIXELS // tall.shape[1]
+    for band in (slice(top, top + rows) for top in range(0, len(tall), rows)):
+        cv2.multiply(tall[band], cv2.cvtColor(gains[band], spread), _tall(shaded)[band], dtype=cv2.CV_8U)
+    return shaded
 
 
 def blur(pictures: Array, sigma: float) -> Array:

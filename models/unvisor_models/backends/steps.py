@@ -47,7 +47,7 @@ class Step:
     order: int  # a frame's steps run from the lowest to the highest
     name: str
     function: Callable[[Any, Any], Array | None] = field(compare=False)
-    alone: bool = field(default=False, compare=False)  # on the host: a batch of whole pictures would outgrow the cache
+    host_batch: int = field(default=1, compare=False)  # the most plans at once on the host, for the sake of its cache
 
 
 Plans = Mapping[Step, Sequence[Plan]]
@@ -57,8 +57,8 @@ def run_on_host(plans: Plans, networks: Networks | None = None) -> dict[Step, Se
     """What each step gives for each of its plans."""
     results: dict[Step, Sequence[np.ndarray]] = {}
     for step in sorted(plans):
-        batches = [[plan] for plan in plans[step]] if step.alone else [plans[step]]
-        outputs = [step.function(networks, batch_of(batch)) for batch in batches]
+        each, most = plans[step], step.host_batch
+        outputs = [step.function(networks, batch_of(each[start : start + most])) for start in range(0, len(each), most)]
         results[step] = [row for output in outputs if output is not None for row in output]
     return results
 
@@ -74,6 +74,8 @@ def batch_of(plans: Sequence[Plan]) -> Any:
 
 
 class _HostSlots:
+    __slots__ = ("_kept",)
+
     def __init__(self, kept: Sequence[Kept]) -> None:
         self._kept = kept
 

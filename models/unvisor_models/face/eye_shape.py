@@ -11,23 +11,36 @@ _OUTER_CORNER_DROP = np.array([1.5, 0.9, 0.4, 0.1, 0, 0, 0, 0, 0.3])  # along a 
 _ALONG_BROW = np.array([0, 0, 0.5, 1, 1])  # the inner end's share in each point's movement
 
 
+class EyePoses:
+    """The shapes of one eye: its rest, and a sum of moves."""
+
+    def __init__(self, rest: np.ndarray) -> None:
+        self.rest, gaps = rest, rest[LOWER_LID, 1] - rest[UPPER_LID, 1]
+        moves = np.zeros((len(Eye._fields) + 1, *rest.shape), rest.dtype)
+        closing, inward, down, squint, outer_brow, inner_brow, drop = moves
+        closing[UPPER_LID, 1], inward[IRIS, 0], down[IRIS, 1] = gaps, 1, 1
+        outer_brow[BROW, 1], inner_brow[BROW, 1] = _ALONG_BROW - 1, -_ALONG_BROW
+        for lid in (UPPER_LID, LOWER_LID):
+            squint[lid, 1], drop[lid, 1] = -gaps / max(gaps.max(), 1.0), _OUTER_CORNER_DROP
+        self._moves = moves.reshape(len(moves), -1)
+
+    def shape(self, eye: Eye) -> np.ndarray:
+        amounts = np.array([1 - eye.openness, *eye[1:], max(1 - eye.openness, 0)], self.rest.dtype)
+        return self.rest + amounts.dot(self._moves).reshape(-1, 2)
+
+
 def pose_eye(rest: np.ndarray, eye: Eye) -> np.ndarray:
-    shape = rest.copy()
-    gaps = rest[LOWER_LID, 1] - rest[UPPER_LID, 1]
-    shape[LOWER_LID, 1] += max(1 - eye.openness, 0) * _OUTER_CORNER_DROP - eye.squint * gaps / max(gaps.max(), 1.0)
-    shape[UPPER_LID, 1] = shape[LOWER_LID, 1] - eye.openness * gaps
-    shape[IRIS] += (eye.inward, eye.down)
-    shape[BROW, 1] -= eye.outer_brow + (eye.inner_brow - eye.outer_brow) * _ALONG_BROW
-    return shape
+    return EyePoses(rest).shape(eye)
 
 
 def measure_eye(shape: np.ndarray, rest: np.ndarray) -> Eye:
-    moved = shape - rest
-    moved = (moved - moved[EYE_CORNERS].sum(0) / 2).tolist()  # plain numbers, as this runs for every frame
-    brow = [-down for _, down in moved[BROW]]
+    xs, ys = (shape - rest).T.tolist()  # plain numbers, as this runs for every frame
+    outer, inner = EYE_CORNERS
+    x, y, brow = (xs[outer] + xs[inner]) / 2, (ys[outer] + ys[inner]) / 2, ys[BROW]
     openness = max(float(lid_gap(shape)), 0) / max(float(lid_gap(rest)), 1)
-    inward, down = moved[IRIS]
-    return Eye(openness, inward, down, -moved[LOWER_LID_MIDDLE][1], sum(brow[:2]) / 2, sum(brow[-2:]) / 2)
+    return Eye(
+        openness, xs[IRIS] - x, ys[IRIS] - y, y - ys[LOWER_LID_MIDDLE], y - sum(brow[:2]) / 2, y - sum(brow[-2:]) / 2
+    )
 
 
 def natural_eye(openness: float, inward: float = 0.0, down: float = 0.0) -> Eye:

@@ -23,7 +23,7 @@ from unvisor_models.render.warp import SOURCE_SCALE, Grid, curve
 
 _MARGINS = (12, 7)
 _LASH_BAND = 1.6  # moves with the lid, unstretched
-_FOLD_HEIGHT = 7.0
+_FOLD_HEIGHT, _LID_BLUR = 7.0, 1.3
 _CORNERS, _MIDDLES = np.array(EYE_CORNERS), np.array([UPPER_LID_MIDDLE] * 2 + [LOWER_LID_MIDDLE] * 2)
 _AROUND_LIDS = np.array([-256, -4, 4, 256], np.float32)
 _POINTS = np.arange(BROW.stop)
@@ -95,9 +95,10 @@ def draw_eyes(grid: Grid, eyes: Eyes) -> tuple[Array, Array]:
 
     shutting = smoothstep(2 * lids.inset - 0.8)[:, None]
     if may_show(shutting):  # lashes leave the stretched lid, and gather into a dark line
-        lid = grid.between(lids.fold + 1, lids.upper - _LASH_BAND - 0.5, 2) * shutting
-        lashes = grid.between(lids.upper - 1, lids.upper + 1, 1.5) * (shutting * eyes.lashes[:, None, None])
-        image = shade(mix(image, blur(image, 1.3 * grid.scale), lid), 1 - lashes)
+        rows = grid.rows_between(lids.fold - _LID_BLUR, lids.upper + _LID_BLUR)
+        lid = grid.between(lids.fold + 1, lids.upper - _LASH_BAND - 0.5, 2, rows) * shutting
+        lashes = grid.between(lids.upper - 1, lids.upper + 1, 1.5, rows) * (shutting * eyes.lashes[:, None, None])
+        image[:, rows] = shade(mix(image[:, rows], blur(image[:, rows], _LID_BLUR * grid.scale), lid), 1 - lashes)
     return image, aperture
 
 

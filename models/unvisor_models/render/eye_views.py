@@ -9,7 +9,7 @@ import numpy as np
 from unvisor_models.backends.pictures import sample
 from unvisor_models.backends.steps import Kept
 from unvisor_models.enrolment.reference import Expression
-from unvisor_models.face.eye_shape import IRIS_RADIUS, looking_ahead, measure_eye, pose_eye
+from unvisor_models.face.eye_shape import IRIS_RADIUS, EyePoses, looking_ahead, measure_eye
 from unvisor_models.face.features import EYE, IRIS, LOWER_LID, UPPER_LID
 from unvisor_models.face.pixels import blend, smoothstep
 from unvisor_models.face.state import Eye
@@ -41,26 +41,30 @@ class EyeViews(Views[Eye, float]):
         """`face` is 1 on those pixels of the box that other views may replace."""
         super().__init__(partial(draw_eyes, grid_of(EYE.box, textures.scale)), plain=0.0)
         self.rest, self._neutral, self._source = neutral.shape, neutral.pixels, neutral.shape - _GRID.origin
-        self._ahead, self._lashes = looking_ahead(neutral.shape), _LASHES * (1 - softness / 2)
+        self._poses, self._lashes = EyePoses(looking_ahead(neutral.shape)), _LASHES * (1 - softness / 2)
         self._others, self._face, self._textures = others, face, textures
-        self._skin, self._eyeball = map(textures.of, (neutral.pixels, _whole_eyeball(neutral.pixels, self._source)))
+        eyeball = _whole_eyeball(neutral.pixels, self._source)
+        if textures.scale < SOURCE_SCALE:  # sampled at half its size, a catchlight would twinkle as it moved
+            eyeball = np.minimum(eyeball, cv2.dilate(cv2.blur(eyeball, (2, 2)), np.ones((2, 2)), anchor=(0, 0)))
+        self._skin, self._eyeball = textures.of(neutral.pixels), textures.of(eyeball)
         self._skins: dict[Expression, Kept] = {}  # made when a frame first needs them
         raised = others.get(Expression.RAISED_BROWS)
         self._raise = max(_brow(measure_eye(raised.shape, self.rest)), _LEAST_RAISE) if raised else np.inf
         self.brows = 0.0  # the weight of the view with raised brows, in the last plan
 
     def posed(self, movement: Eye) -> np.ndarray:
-        return pose_eye(self._ahead, movement)
+        return self._poses.shape(movement)
 
     def plan(self, shape: np.ndarray, extra: float = 0.0) -> Eyes:
-        eye = measure_eye(shape, self.rest) if self._others else Eye()
-        self.brows = min(max(_brow(eye) / self._raise, 0), 1)
-        wanted = (_HALF_SHUT - eye.openness) / (_HALF_SHUT - _SHUT), self.brows, extra
-        skins, weights = [self._skin], [1.0]
-        for name, share in zip(EXPRESSIONS, wanted, strict=True):
-            weights.append(weights[0] * min(max(share, 0), 1) * (name in self._others))
-            weights[0] -= weights[-1]
-            skins.append(self._skin_of(name) if weights[-1] else self._skin)
+        skins, weights = [self._skin] * (1 + len(EXPRESSIONS)), [1.0] + [0.0] * len(EXPRESSIONS)
+        if self._others:
+            eye = measure_eye(shape, self.rest)
+            self.brows = min(max(_brow(eye) / self._raise, 0), 1)
+            wanted = (_HALF_SHUT - eye.openness) / (_HALF_SHUT - _SHUT), self.brows, extra
+            for index, (name, share) in enumerate(zip(EXPRESSIONS, wanted, strict=True), 1):
+                if share > 0 and name in self._others:
+                    skins[index], weights[index] = self._skin_of(name), weights[0] * min(share, 1)
+                    weights[0] -= weights[index]
         unseen = 1 - weights[1 + EXPRESSIONS.index(Expression.SHUT_EYES)]
         return Eyes(tuple(skins), weights, self._eyeball, self._source, shape - _GRID.origin, unseen, self._lashes)
 

@@ -3,6 +3,8 @@
 Skin is blended from the nearest views. The inside comes from one view alone, since two rows of teeth would ghost.
 """
 
+import math
+import operator
 import weakref
 from collections.abc import Sequence
 from functools import cached_property, partial
@@ -14,7 +16,7 @@ from unvisor_models.backends.pictures import sample, shade
 from unvisor_models.backends.steps import Kept
 from unvisor_models.enrolment.reference import Expression
 from unvisor_models.face.features import MOUTH, lip_gap
-from unvisor_models.face.mouth_shape import measure_mouth, pose_mouth
+from unvisor_models.face.mouth_shape import MouthPoses, measure_mouth, pose_mouth
 from unvisor_models.face.pixels import blend
 from unvisor_models.face.state import Mouth, Nuance
 from unvisor_models.inputs.cameras.photo_expression import true_opening
@@ -32,7 +34,7 @@ from unvisor_models.render.warp import SOURCE_SCALE, Shown, grid_of
 EXPRESSIONS = (Expression.SMILE, Expression.OPEN_MOUTH, Expression.PURSED_LIPS, Expression.SPEECH)
 _GRID = grid_of(MOUTH.box, SOURCE_SCALE)
 # Differences, in portrait pixels, that change a mouth's look by as much as each other.
-_ALIKE = np.array(Mouth(3, 7, 2.5, 4, 4, 4, 12, 2.5))
+_ALIKE = Mouth(3, 7, 2.5, 4, 4, 4, 12, 2.5)
 _NEAR = 0.6  # a squared distance, within which views share the weight
 _SLIGHTEST = 0.2  # the share of the largest weight at which a view drops out
 _MOST_SKINS = 4  # that are mixed
@@ -54,7 +56,7 @@ class _View:
         self.terms = lips.terms_of(self.mouth, owner.rest)
         self.shape = lips.true_lips(shown.shape, owner.rest) - _GRID.origin
         self.gap = float(lip_gap(self.shape))
-        self.residual = shown.shape - lips.posed(owner.appearance, owner.rest, self.mouth)
+        self.residual = shown.shape - lips.posed(owner.appearance, owner.poses, self.mouth)
 
     @cached_property
     def heights(self) -> np.ndarray:
@@ -128,13 +130,14 @@ class MouthViews(Views[Mouth, Nuance]):
         self.appearance, self.textures, self._face = appearance, textures, face
         self.face = cv2.resize(face, CELLS[::-1])
         self.rest = pose_mouth(photo.shape, Mouth(-true_opening(*photo))) if rest is None else rest
+        self.poses = MouthPoses(self.rest)
         self.source = lips.true_lips(self.rest, self.rest) - _GRID.origin
         self.neutral = neutral = _Photo(self, photo)
         own = [neutral, _Relaxed(self, neutral)] if neutral.mouth.spread > _SMILING else [neutral]
         self._views = [*own, *(_View(self, shown) for _, shown in others)]
         self._smiles = [False] * len(own) + [expression is Expression.SMILE for expression, _ in others]
         self._residuals = np.array([view.residual.ravel() for view in self._views])
-        self._places = np.array([view.mouth for view in self._views]) / _ALIKE
+        self._places = (np.array([view.mouth for view in self._views]) / _ALIKE).tolist()
         self.lighting = self._lit_like(Lighting.of(appearance, *(part[None] for part in light)))
         self._inside: _View | None = None
         self._leaving: _View | None = None
@@ -154,7 +157,7 @@ class MouthViews(Views[Mouth, Nuance]):
     def posed(self, movement: Mouth) -> np.ndarray:
         """The shape that this person's lips take in a state."""
         residual = np.array(_weights(self._distances(movement)), np.float32) @ self._residuals
-        return lips.posed(self.appearance, self.rest, movement, residual.reshape(-1, 2))
+        return lips.posed(self.appearance, self.poses, movement, residual.reshape(-1, 2))
 
     def plan(self, shape: np.ndarray, extra: Nuance) -> Mouths:
         mouth = measure_mouth(shape, self.rest)
@@ -184,7 +187,8 @@ class MouthViews(Views[Mouth, Nuance]):
         return Mouths((), [], self.source, self.source, [], [], keep(self.face), 0.0, teeth, *light, unused)
 
     def _distances(self, mouth: Mouth) -> list[float]:
-        return (np.square(self._places - np.divide(mouth, _ALIKE)).sum(axis=1) + _NEAR).tolist()
+        place = list(map(operator.truediv, mouth, _ALIKE))
+        return [math.dist(place, other) ** 2 + _NEAR for other in self._places]
 
     def _insides(self, costs: dict[_View | None, float], gap: float) -> tuple[OwnInside, ...]:
         """The one that is leaving, and over it the present one."""

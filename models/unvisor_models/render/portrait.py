@@ -71,7 +71,7 @@ class PortraitRenderer:
         forehead = inside(FOREHEAD, FACE).of(still, scale).copy()
         if raised := [view.image for view in reference.views if view.expression is Expression.RAISED_BROWS]:
             forehead = lined(forehead, reference.image, raised[0], reference.landmarks)
-        self._compose = Step(Order.COMPOSE, f"compose {scale}", partial(compose, scale), alone=True)
+        self._compose = Step(Order.COMPOSE, f"compose {scale}", partial(compose, scale))
         eyes = tuple(self.regions[camera].showing for camera in _EYES)
         stills = tuple(self.regions[camera].still for camera in _EYES)
         self._face = Faces(

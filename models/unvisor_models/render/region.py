@@ -17,6 +17,7 @@ from unvisor_models.render.order import Order
 from unvisor_models.render.views import Extra, Movement, Views
 
 _JITTER = 0.3  # portrait pixels; a smaller move is left to the camera's pixels, and the warp is kept
+_BATCH_PIXELS = 1 << 17  # a larger batch outgrows the cache of a core
 _UNSEEN_MOVE = 0.05
 _FUSION_GOES = 0.25  # the share of an easing in which what fusion added fades, before the shapes differ and ghost
 
@@ -43,8 +44,9 @@ class Region(Generic[Movement, Extra]):
         """`still` is the photo's box as RGBA, at the size that is drawn."""
         feature, scale = photo.feature, len(still) // photo.feature.box.height
         self.photo, self._views, self._surface = photo, views, Surface.of(photo, softness, keep)
-        self._warp = Step(Order.WARP, f"warp {feature.name} {scale}", partial(_warp, views.warp))
-        self._fuse = Step(Order.FUSE, f"fuse {feature.name} {scale}", partial(fuse, feature, scale))
+        batch = _BATCH_PIXELS // len(still) ** 2
+        self._warp = Step(Order.WARP, f"warp {feature.name} {scale}", partial(_warp, views.warp), batch)
+        self._fuse = Step(Order.FUSE, f"fuse {feature.name} {scale}", partial(fuse, feature, scale), batch)
         self.still, self._warped, self._fused = (keep(still) for _ in range(3))
         self._aperture = keep(np.zeros(still.shape[:2], np.float32))
         self.showing = self._resting = Showing((self.still, self.still), [1.0, 0.0])

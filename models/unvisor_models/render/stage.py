@@ -54,7 +54,7 @@ class Stage:
         cell = staging.size // (_WIDE_CELLS if staging.wide else _SQUARE_CELLS)
         self._form = form = Format(self.layout.width, self.layout.height, staging.alpha, cell, cutout, face, scale)
         self._as_portrait, self._framed, self._turned = (
-            Step(Order.PRESENT, name, function, alone=True)
+            Step(Order.PRESENT, name, function)
             for name, function in (
                 (f"present {face} {scale}", partial(present_portraits, face, scale)),
                 (f"frame {form}", partial(present_staged, form)),

@@ -83,4 +83,4 @@ def _unfolded(started: Array, moves: Array, middle: float) -> Array:
     xp = namespace(moves)
     slack = (1 - _TIGHTEST) * started + moves
     backwards = -xp.flip(running_max(-xp.flip(slack, axis=-1)), axis=-1)
-    return running_max(xp.where(started > middle, running_max(slack), backwards)) + _TIGHTEST * started
+    return xp.where(started > middle, running_max(slack), backwards) + _TIGHTEST * started

@@ -24,7 +24,7 @@ class Movements(NamedTuple):
     @classmethod
     def of(cls, flat: np.ndarray) -> "Movements":
         values = iter(flat.tolist())
-        return cls._make(type(part)(*islice(values, len(part))) for part in cls())
+        return cls._make([part._make(islice(values, len(part))) for part in cls._field_defaults.values()])
 
     def flat(self) -> np.ndarray:
         return np.array([value for part in self for value in part])
