@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unvisor_models.backends.arrays import Array, like, may_show, namespace, take
+from unvisor_models.backends.arrays import Array, copy, like, may_show, namespace, take
 from unvisor_models.backends.pictures import blur, mean, mix, sample, shade
 from unvisor_models.backends.steps import Slot
 from unvisor_models.face.eye_shape import IRIS_RADIUS
@@ -98,7 +98,8 @@ def draw_eyes(grid: Grid, eyes: Eyes) -> tuple[Array, Array]:
         rows = grid.rows_between(lids.fold - _LID_BLUR, lids.upper + _LID_BLUR)
         lid = grid.between(lids.fold + 1, lids.upper - _LASH_BAND - 0.5, 2, rows) * shutting
         lashes = grid.between(lids.upper - 1, lids.upper + 1, 1.5, rows) * (shutting * eyes.lashes[:, None, None])
-        image[:, rows] = shade(mix(image[:, rows], blur(image[:, rows], _LID_BLUR * grid.scale), lid), 1 - lashes)
+        skin = copy(image[:, rows])
+        image[:, rows] = shade(mix(skin, blur(skin, _LID_BLUR * grid.scale), lid), 1 - lashes)
     return image, aperture
 
 
