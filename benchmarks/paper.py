@@ -1,6 +1,5 @@
 """The paper's network. Its weights are random, which changes nothing about its speed."""
 
-import ctypes
 import time
 import timeit
 from collections.abc import Callable, Sequence
@@ -9,6 +8,7 @@ import cv2
 import numpy as np
 import torch
 
+from unvisor.cli.process import tune_process
 from unvisor_models.backends.onnx_export import to_onnx
 from unvisor_models.backends.onnx_runner import onnxruntime  # with its telemetry off
 from unvisor_models.face.state import Camera
@@ -25,7 +25,7 @@ class PaperModel:
     def __init__(self, threads: int, layout: str) -> None:
         torch.set_num_threads(threads)
         torch.set_flush_denormal(True)
-        _keep_freed_memory()
+        tune_process()  # or glibc unmaps each 17 MB activation, and every frame pays to fault it in again
         self._layout = LAYOUTS[layout]
         self.network = FicNet().eval().to(memory_format=self._layout)
         shapes = [(3, FACE_SIZE, FACE_SIZE), *((1, height, width) for _, _, height, width in BOXES.values())]
@@ -64,14 +64,6 @@ class PaperModel:
 
     def _tensor(self, image_HWC: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(image_HWC).permute(2, 0, 1)[None].div(255).contiguous(memory_format=self._layout)
-
-
-def _keep_freed_memory() -> None:
-    """Otherwise glibc unmaps each 17 MB activation, and the network pays to fault it in again for every frame."""
-    trim_threshold, mmap_threshold = -1, -3
-    glibc = ctypes.CDLL("libc.so.6")
-    glibc.mallopt(trim_threshold, 1 << 30)
-    glibc.mallopt(mmap_threshold, 32 << 20)
 
 
 def paper_cpu_ms(runs: int) -> dict:

@@ -45,7 +45,7 @@ async def stall(setting: Setting) -> dict:
 
 async def enrolment(setting: Setting) -> dict:
     """Start-up, a 12-megapixel photo, and live streams with and without four clients enrolling flat out."""
-    photo = _phone_photo(setting.workload.photo)
+    photo = phone_photo(setting.workload.photo)
     ready = []
     for _ in range(setting.count(3)):
         with local_server() as fresh:
@@ -72,7 +72,7 @@ async def enrolment(setting: Setting) -> dict:
     return result
 
 
-def _phone_photo(portrait: bytes) -> bytes:
+def phone_photo(portrait: bytes) -> bytes:
     """3000 by 4000, with a sensor's grain, so that the file is as large and as slow to decode as a real one."""
     pixels = cv2.resize(decode_photo(portrait)[:, 32:416], (3000, 4000), interpolation=cv2.INTER_CUBIC)
     grain = np.random.default_rng(0).integers(0, 12, (4000, 3000, 1), np.uint8)

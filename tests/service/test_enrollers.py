@@ -45,9 +45,8 @@ def test_children_are_told_no_password(start_server):
 
 
 @pytest.fixture
-async def enrollers(monkeypatch):
-    monkeypatch.setattr("unvisor.engine.enrollers.usable_cores", lambda: 2)
-    async with (pool := Enrollers(Settings(), lambda: False)).running():
+async def enrollers():
+    async with (pool := Enrollers(Settings(cores=1), lambda: False)).running():
         yield pool
 
 

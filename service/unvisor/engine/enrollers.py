@@ -44,7 +44,8 @@ class Enrollers:
         self._setup = EnrollerSetup(settings.max_photo_pixels, _WORKING_BYTES + settings.max_upload_bytes)
         self._streams_are_live = streams_are_live
         self._insist_until = 0.0
-        count = min(max(int(settings.cores or usable_cores()) // 2, 1), _MAX_PROCESSES)
+        cores = max(int(settings.cores or usable_cores()), 1)
+        count = min(max(cores // 2, 2), cores, _MAX_PROCESSES)
         self._turns = asyncio.Semaphore(count)
         self._tenants_turns: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(count))
         self._processes: set[EnrollerProcess] = set()

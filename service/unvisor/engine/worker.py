@@ -58,7 +58,7 @@ class WorkerLoop:
         self._unmasker = unmasker
         self._pipelines: dict[int, Pipeline] = {}
         self._references: dict[int, Reference] = {}
-        self._loads: dict[int, Load] = {}
+        self._loads: dict[int, Iterator[Loaded | None]] = {}
         self._load_due = 0.0
         self._out: list[object] = []
         *_, result = run_canary(batches, unmasker.parts)
@@ -120,7 +120,9 @@ class WorkerLoop:
             return
         stream = next(iter(self._loads))
         try:
-            self._load(self._loads.pop(stream))
+            if loaded := next(self._loads[stream]):
+                del self._loads[stream]
+                self._out.append(loaded)
         except Exception as error:
             self._fail(stream, error)
         self._flush()
@@ -143,7 +145,7 @@ class WorkerLoop:
         elif isinstance(message, Frame):
             self._submit(pipeline, message)
         elif isinstance(message, Load):
-            self._loads[message.stream] = message
+            self._loads[message.stream] = self._load(message)
         elif isinstance(message, Pace):
             self._scheduler.pace(message.stream, message.rate)
         elif isinstance(message, Peek):
@@ -166,10 +168,12 @@ class WorkerLoop:
         cost = self._frame_seconds * model_weight(start.model, False) * pipeline.weight
         self._scheduler.add(message.stream, message.tenant, message.rate, cost, message.asked)
 
-    def _load(self, message: Load) -> None:
+    def _load(self, message: Load) -> Iterator[Loaded | None]:
+        """In two steps, since together they would cost every live stream a frame."""
         pipeline, portrait = self._pipelines[message.stream], pb.Portrait()
         if message.reference:
             reference = message.reference.unpack()
+            yield None
             portrait = pipeline.load(reference, self._reporter.samples)
             if isinstance(pipeline, OutsidePipeline):
                 portrait.personal_model = pipeline.use_personal(message.personal_model)
@@ -177,7 +181,7 @@ class WorkerLoop:
             self._references[message.stream] = reference
         else:
             pipeline.staging()  # a bad background is refused now, and not at the capture
-        self._out.append(Loaded(message.stream, portrait.SerializeToString()))
+        yield Loaded(message.stream, portrait.SerializeToString())
 
     def _submit(self, pipeline: Pipeline, message: Frame) -> None:
         frame = pb.RestoreRequest.FromString(message.request).frame
