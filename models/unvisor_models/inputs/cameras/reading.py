@@ -66,5 +66,5 @@ def mirrored_values(feature: Feature, values: np.ndarray) -> np.ndarray:
 
 
 def clamp(value: float, least: float, most: float) -> float:
-    """`np.clip` takes fifty times as long over one number."""
-    return min(max(value, least), most)
+    """`np.clip` takes fifty times as long over one number, and `min` with `max` three times."""
+    return least if value < least else most if value > most else value

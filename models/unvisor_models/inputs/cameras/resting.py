@@ -5,12 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unvisor_models.inputs.cameras.reading import clamp
+
 _DWELL_SECONDS = 2.0  # of one unbroken pose that count
 _LEAST_PLAUSIBILITY = 0.5
 # The weight by which a pose is favoured if it was the rest while it was held for so many seconds.
 _STICKINESS, _HELD_SECONDS = [0.0, 2.2], [0.9, 1.4]
 _MIDDLE_WEIGHT = 1.5  # of the mean of all poses, as a share of theirs, when none is a favourite
-_REVIEW_SECONDS, _REVIEW_STEPS = 0.2, 4
+_REVIEW_SECONDS, _REVIEW_STEPS = (0.2, 1.0), 4
+_REVIEW_SHARE = 0.05  # of what has been watched, that must be new
 _SNAP = 0.05  # of the tolerance: how near the rest comes to a pose that outweighs the others
 _MEMORY_SECONDS = 60.0
 _MOST_POSES = 24
@@ -37,7 +40,7 @@ class Resting:
         self._poses: list[_Pose] = []
         self._pose: _Pose | None = None  # of the last sample
         self._staying_at: list[float] | None = None
-        self._stayed = self._unreviewed = self._held = 0.0
+        self._stayed = self._unreviewed = self._held = self._watched = 0.0
 
     def resume(self, value: list[float]) -> None:
         self.value, self._poses = value, [_Pose(value, 2 * _DWELL_SECONDS, 2 * _DWELL_SECONDS)]
@@ -65,14 +68,14 @@ class Resting:
         self.value = self.value or sample
         if self._distance(pose.mean, self.value) < self._tolerance / 2:
             self._held = max(self._held, self._stayed)
-        self._unreviewed += seconds
-        if self._unreviewed >= _REVIEW_SECONDS:
+        self._unreviewed, self._watched = self._unreviewed + seconds, self._watched + seconds
+        if self._unreviewed >= clamp(_REVIEW_SHARE * self._watched, *_REVIEW_SECONDS):
             self._review(self.value)
 
     def _pose_of(self, sample: list[float]) -> _Pose:
         if self._pose and self._distance(sample, self._pose.mean) < self._tolerance / 2:
             return self._pose
-        pose = min(self._poses, key=lambda known: self._distance(sample, known.mean), default=None)
+        pose = self._poses[self._nearest(sample)] if self._poses else None
         if pose is None or self._distance(sample, pose.mean) > self._tolerance:
             pose = _Pose(sample)
             self._poses.sort(key=lambda known: known.weight)
@@ -85,7 +88,7 @@ class Resting:
             pose.weight *= 1 - self._unreviewed / _MEMORY_SECONDS
         self._unreviewed = 0.0
         weights, means = np.array([pose.weight for pose in self._poses]), np.array([pose.mean for pose in self._poses])
-        total, nearest = weights.sum(), int(np.argmin([self._distance(last, pose.mean) for pose in self._poses]))
+        total, nearest = weights.sum(), self._nearest(last)
         means = np.vstack([means, weights @ means / total])
         weights = np.append(weights, _MIDDLE_WEIGHT * total * (1 - weights.max() / total) ** 2)
         weights[nearest] += np.interp(self._held, _HELD_SECONDS, _STICKINESS)
@@ -96,6 +99,11 @@ class Resting:
         self.value = rest.tolist()
         if self._distance(last, self.value) > self._tolerance / 4:
             self._held = 0.0
+
+    def _nearest(self, sample: list[float]) -> int:
+        keys = sample[: self._keys]
+        distances = [math.dist(keys, pose.mean[: self._keys]) for pose in self._poses]
+        return distances.index(min(distances))
 
     def _distance(self, one: list[float], other: list[float]) -> float:
         return math.dist(one[: self._keys], other[: self._keys])

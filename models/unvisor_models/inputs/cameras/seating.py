@@ -1,5 +1,7 @@
 """Tells a headset that has moved, or changed wearer, from an eye that has only looked elsewhere."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
@@ -25,6 +27,16 @@ class Change(NamedTuple):
     slip: complex = 0j  # of the resting pupil, in the picture
 
 
+@dataclass
+class _Frame:
+    picture: np.ndarray
+    pupil: complex
+
+    @cached_property
+    def detail(self) -> np.ndarray:
+        return _detail(self.picture)
+
+
 class _Glimpse(NamedTuple):
     detail: np.ndarray
     pupil: complex
@@ -36,22 +48,24 @@ class Seating:
 
     def __init__(self) -> None:
         self._resting: _Glimpse | None = None
-        self._last: tuple[np.ndarray, complex] | None = None  # picture and pupil
+        self._last: _Frame | None = None
         self._unchecked = self._changed = 0.0
         self._after_cut = False
 
     def check(self, picture: np.ndarray, reading: Reading, pixel: float, seconds: float, at_rest: bool) -> Change:
         """`pixel` is a portrait pixel's length in the picture. A change is told of once, when it has lasted."""
-        read, pupil = Eye(*reading.values), reading.points[0]
-        (last, last_pupil), self._last = self._last or (picture, pupil), (picture, pupil)
-        if _detail_shape(last) != _detail_shape(picture):
+        frame = _Frame(picture, reading.points[0])
+        last, self._last = self._last or frame, frame
+        if last.picture.shape != picture.shape and _detail_shape(last.picture) != _detail_shape(picture):
             return Change(new_wearer=True)
-        if abs(pupil - last_pupil) > pixel / 2:  # another wearer comes all at once, where a look comes by degrees
-            self._after_cut |= correlation(_detail(picture), _detail(last)) < _CUT
+        # Another wearer comes all at once, where a look comes by degrees.
+        if not self._after_cut and abs(frame.pupil - last.pupil) > pixel / 2:
+            self._after_cut = correlation(frame.detail, last.detail) < _CUT
         self._unchecked += seconds
         if self._resting and self._unchecked < _CHECK_SECONDS:
             return Change()
-        now = _Glimpse(_detail(picture), pupil, complex(read.inward, read.down) * reading.turn * pixel)
+        read = Eye(*reading.values)
+        now = _Glimpse(frame.detail, frame.pupil, complex(read.inward, read.down) * reading.turn * pixel)
         change = _compare(self._resting, now, pixel, self._after_cut) if self._resting else Change()
         seconds, self._unchecked, self._after_cut = self._unchecked, 0.0, change.new_wearer
         self._changed = self._changed + seconds if any(change) else 0.0
