@@ -137,6 +137,13 @@ def test_the_rest_lies_between_two_sides_that_the_eyes_sweep_between():
     assert resting.value == pytest.approx([0], abs=1)
 
 
+def test_a_slow_pursuit_does_not_drag_a_well_known_rest_along():
+    resting = Resting(1, tolerance=0.8)
+    for place in [*np.zeros(150), *np.linspace(0, 5, 300)]:
+        resting.add([place], 1 / 30, plausibility=0.7)
+    assert resting.value == pytest.approx([0], abs=0.3)
+
+
 def mouth_after(reference, *readings):
     """A second of each, which is the network's values, the width between the corners in portrait pixels, and doubt."""
     movement = MouthMovement(features.MOUTH.shape(reference.landmarks))

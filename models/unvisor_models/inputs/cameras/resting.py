@@ -10,8 +10,8 @@ from unvisor_models.inputs.cameras.reading import clamp
 _DWELL_SECONDS = 2.0  # of one unbroken pose that count
 _LEAST_PLAUSIBILITY = 0.5
 # The weight by which a pose is favoured if it was the rest while it was held for so many seconds.
-_STICKINESS, _HELD_SECONDS = [0.0, 2.2], [0.9, 1.4]
-_MIDDLE_WEIGHT = 1.5  # of the mean of all poses, as a share of theirs, when none is a favourite
+_STICKINESS, _HELD_SECONDS = [0.0, 2.2, 9.0], [0.9, 1.4, 4.0]
+_MIDDLE_WEIGHT = 1.0  # of the mean of all poses, as a share of theirs, when none is a favourite
 _REVIEW_SECONDS, _REVIEW_STEPS = (0.2, 1.0), 4
 _REVIEW_SHARE = 0.05  # of what has been watched, that must be new
 _SNAP = 0.05  # of the tolerance: how near the rest comes to a pose that outweighs the others
@@ -59,15 +59,15 @@ class Resting:
         if self._staying_at is None or self._distance(sample, self._staying_at) > 2 * self._tolerance:
             self._staying_at, self._stayed = sample, 0.0
         self._stayed += seconds
+        self.value = self.value or sample
+        if self._distance(sample, self.value) < self._tolerance / 2:
+            self._held = max(self._held, self._stayed)
         if self._stayed > _DWELL_SECONDS:
             return
         pose = self._pose = self._pose_of(sample)
         pose.seconds = min(pose.seconds + seconds, _MEMORY_SECONDS)
         pose.weight += seconds * max(plausibility, _LEAST_PLAUSIBILITY)
         pose.mean = [mean + (new - mean) * seconds / pose.seconds for mean, new in zip(pose.mean, sample, strict=True)]
-        self.value = self.value or sample
-        if self._distance(pose.mean, self.value) < self._tolerance / 2:
-            self._held = max(self._held, self._stayed)
         self._unreviewed, self._watched = self._unreviewed + seconds, self._watched + seconds
         if self._unreviewed >= clamp(_REVIEW_SHARE * self._watched, *_REVIEW_SECONDS):
             self._review(self.value)
@@ -88,10 +88,10 @@ class Resting:
             pose.weight *= 1 - self._unreviewed / _MEMORY_SECONDS
         self._unreviewed = 0.0
         weights, means = np.array([pose.weight for pose in self._poses]), np.array([pose.mean for pose in self._poses])
-        total, nearest = weights.sum(), self._nearest(last)
+        weights[self._nearest(last)] += np.interp(self._held, _HELD_SECONDS, _STICKINESS)
+        total = weights.sum()
         means = np.vstack([means, weights @ means / total])
         weights = np.append(weights, _MIDDLE_WEIGHT * total * (1 - weights.max() / total) ** 2)
-        weights[nearest] += np.interp(self._held, _HELD_SECONDS, _STICKINESS)
         rest = np.array(last)
         for _ in range(_REVIEW_STEPS):
             pulls = weights / np.linalg.norm((means - rest)[:, : self._keys], axis=1).clip(_SNAP * self._tolerance)
