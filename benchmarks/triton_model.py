@@ -36,7 +36,8 @@ class TritonPythonModel:
             self.model = LiveModel()
 
     def execute(self, requests):
-        frames = [pb.Frame.FromString(request.inputs()[0].as_numpy().tobytes()) for request in requests]
+        """Tensors cross by DLPack, since this release's own conversions know only NumPy 1."""
+        frames = [pb.Frame.FromString(np.from_dlpack(request.inputs()[0]).tobytes()) for request in requests]
         answers = [pb.Answer(capture_time_us=frame.capture_time_us) for frame in frames]
         batch = {}
         for frame, answer in zip(frames, answers, strict=True):
@@ -47,8 +48,8 @@ class TritonPythonModel:
                 self._render(batch)
             batch[frame.id] = frame, answer
         self._render(batch)
-        outputs = (np.frombuffer(answer.SerializeToString(), np.uint8)[None] for answer in answers)
-        return [triton.InferenceResponse([triton.Tensor("ANSWER", output)]) for output in outputs]
+        outputs = (np.frombuffer(bytearray(answer.SerializeToString()), np.uint8)[None] for answer in answers)
+        return [triton.InferenceResponse([triton.Tensor.from_dlpack("ANSWER", output)]) for output in outputs]
 
     def _render(self, batch):
         began = time.thread_time()
