@@ -65,7 +65,7 @@ class Display:
 
 
 def _brightness(frame: av.VideoFrame) -> np.ndarray:
-    rows = np.frombuffer(bytes(frame.planes[0]), np.uint8).reshape(frame.height, -1)[:, : frame.width]
+    rows = np.frombuffer(memoryview(frame.planes[0]), np.uint8).reshape(frame.height, -1)[:, : frame.width]
     return rows.copy() if frame.color_range == ColorRange.JPEG else cv2.LUT(rows, _FULL_RANGE)
 
 

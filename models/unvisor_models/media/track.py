@@ -9,6 +9,8 @@ import numpy as np
 from av.container import OutputContainer
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
+from unvisor_models.media.video import WORTH_THREADS
+
 _BT709 = 1  # in FFmpeg's lists of matrices, primaries and transfer curves alike
 _TICK = Fraction(1, 360_000)  # seconds. Every usual frame rate has a whole number of them in a frame
 
@@ -34,6 +36,8 @@ class H264Track:
         self._stream = container.add_stream("h264", self._rate, {"bf": "0", **options})
         codec = self._stream.codec_context
         codec.height, codec.width = even_sides(first).shape[:2]
+        if codec.width * codec.height < WORTH_THREADS:
+            codec.thread_count = 1
         codec.pix_fmt = "yuv420p"
         codec.time_base = self._stream.time_base = _TICK
         # Tagged, because players guess differently at an untagged video's colours.
@@ -45,7 +49,7 @@ class H264Track:
             frame = cv2.cvtColor(frame, cv2.COLOR_GRAY2RGB)
         codec = self._stream.codec_context
         picture = self._reformatter.reformat(
-            av.VideoFrame.from_ndarray(even_sides(frame), format="rgb24"),
+            av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(even_sides(frame)), format="rgb24"),
             codec.width,
             codec.height,
             "yuv420p",

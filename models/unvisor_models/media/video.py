@@ -43,7 +43,7 @@ DEFAULT_FRAME_RATE = 30.0
 
 # An upload is never a playlist or a script that would make FFmpeg open other files or addresses.
 _UPLOAD_OPTIONS = {"format_whitelist": "mov,matroska,avi,flv,mpeg,mpegts,asf,gif", "protocol_whitelist": "none"}
-_WORTH_THREADS = 1280 * 720  # pixels. For fewer, waking the decoder's threads costs more than they save
+WORTH_THREADS = 1280 * 720  # pixels. For fewer, waking a codec's threads costs more than they save
 _RATE_PACKETS = 300  # from the start of a video, to measure its frame rate by
 # Before version 19, PyAV refuses a file whose title is not UTF-8 unless it is told otherwise.
 _ANY_TITLE: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
@@ -65,7 +65,7 @@ def read_timed_frames(source: Path | str, grey: bool = False) -> Iterator[TimedF
     with open_video(source) as (container, stream):
         timeline, display = Timeline(container), Display(stream, MAX_PHOTO_PIXELS, grey)
         decoder = stream.codec_context
-        if decoder.width * decoder.height < _WORTH_THREADS:
+        if decoder.width * decoder.height < WORTH_THREADS:
             decoder.thread_count = 1
         for frame in container.decode(stream):
             stamp = frame.best_effort_timestamp
