@@ -10,7 +10,7 @@ from unvisor_models.backends.pictures import sample
 from unvisor_models.backends.steps import Kept
 from unvisor_models.enrolment.reference import Expression
 from unvisor_models.face.eye_shape import IRIS_RADIUS, EyePoses, looking_ahead, measure_eye
-from unvisor_models.face.features import EYE, IRIS, LOWER_LID, UPPER_LID
+from unvisor_models.face.features import EYE, IRIS, LOWER_LID, UPPER_LID, lid_gap
 from unvisor_models.face.pixels import blend, smoothstep
 from unvisor_models.face.state import Eye
 from unvisor_models.render.blending import BROWS, CHEEKS, fading
@@ -24,7 +24,8 @@ _GRID = grid_of(EYE.box, SOURCE_SCALE)
 _SHUT, _HALF_SHUT = 0.15, 0.55  # the openness at which the shut view has all the weight, and none
 _LEAST_RAISE = 2.0  # portrait pixels of a brow
 _LID_SEAM = 0.6  # of the way down the gap that the landmark model leaves in a shut eye
-_LASHES = 0.55  # how dark they are drawn on a sharp photo; a soft one gets half
+_LASHES = 0.55  # how dark they are drawn
+_OPEN, _CLOSING = 0.9, 0.7  # the openness from which a lid needs no mending, and up to which it needs it all
 
 
 class EyeViews(Views[Eye, float]):
@@ -35,13 +36,12 @@ class EyeViews(Views[Eye, float]):
         neutral: Shown,
         others: Mapping[Expression, Shown] = {},
         face: np.ndarray | float = 1,
-        softness: float = 0.0,
         textures: Textures = ON_HOST,
     ) -> None:
         """`face` is 1 on those pixels of the box that other views may replace."""
         super().__init__(partial(draw_eyes, grid_of(EYE.box, textures.scale)), plain=0.0)
         self.rest, self._neutral, self._source = neutral.shape, neutral.pixels, neutral.shape - _GRID.origin
-        self._poses, self._lashes = EyePoses(looking_ahead(neutral.shape)), _LASHES * (1 - softness / 2)
+        self._poses, self._gap = EyePoses(looking_ahead(neutral.shape)), max(float(lid_gap(neutral.shape)), 1)
         self._others, self._face, self._textures = others, face, textures
         eyeball = _whole_eyeball(neutral.pixels, self._source)
         if textures.scale < SOURCE_SCALE:  # sampled at half its size, a catchlight would twinkle as it moved
@@ -57,16 +57,17 @@ class EyeViews(Views[Eye, float]):
 
     def plan(self, shape: np.ndarray, extra: float = 0.0) -> Eyes:
         skins, weights = [self._skin] * (1 + len(EXPRESSIONS)), [1.0] + [0.0] * len(EXPRESSIONS)
+        openness = float(lid_gap(shape)) / self._gap
         if self._others:
-            eye = measure_eye(shape, self.rest)
-            self.brows = min(max(_brow(eye) / self._raise, 0), 1)
-            wanted = (_HALF_SHUT - eye.openness) / (_HALF_SHUT - _SHUT), self.brows, extra
+            self.brows = min(max(_brow(measure_eye(shape, self.rest)) / self._raise, 0), 1)
+            wanted = (_HALF_SHUT - openness) / (_HALF_SHUT - _SHUT), self.brows, extra
             for index, (name, share) in enumerate(zip(EXPRESSIONS, wanted, strict=True), 1):
                 if share > 0 and name in self._others:
                     skins[index], weights[index] = self._skin_of(name), weights[0] * min(share, 1)
                     weights[0] -= weights[index]
         unseen = 1 - weights[1 + EXPRESSIONS.index(Expression.SHUT_EYES)]
-        return Eyes(tuple(skins), weights, self._eyeball, self._source, shape - _GRID.origin, unseen, self._lashes)
+        self.mending = unseen * min(max((_OPEN - openness) / (_OPEN - _CLOSING), 0), 1)
+        return Eyes(tuple(skins), weights, self._eyeball, self._source, shape - _GRID.origin, unseen, _LASHES)
 
     def _skin_of(self, expression: Expression) -> Kept:
         if expression not in self._skins:

@@ -1,5 +1,6 @@
-"""Adds the detail of a matched view to a warped eye or mouth, through the fusion network."""
+"""Runs the fusion network, which adds a matched view's detail to a warped eye or mouth, and mends a closing lid."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -24,14 +25,11 @@ class Surface(NamedTuple):
     to_grey_levels: Slot  # and 0 off the face
     area: Array
     level: Array
-    spared: Array  # for `soften`
 
     @classmethod
-    def of(cls, photo: PhotoFeature, softness: float = 1.0, keep: Keep = Kept) -> "Surface":
-        """`softness` is the photo's. A sharp one has finer detail than any camera, and fusion leaves that alone."""
-        beside = np.exp(-0.5 / max(_FINEST_SPARED * (1 - softness), 0.02) ** 2)
+    def of(cls, photo: PhotoFeature, keep: Keep = Kept) -> "Surface":
         planes = photo.coverage.visible, photo.coverage.nearby, photo.level * np.minimum(2 * photo.face, 1)
-        return cls(*map(keep, planes), photo.coverage.area, photo.level, beside / (1 + 2 * beside))  # type: ignore[call-arg]
+        return cls(*map(keep, planes), photo.coverage.area, photo.level)  # type: ignore[call-arg]
 
 
 class Fusions(NamedTuple):
@@ -40,10 +38,18 @@ class Fusions(NamedTuple):
     surface: Surface
     warped: Slot
     aperture: Slot
-    contrast: Array  # the guide's
+    contrast: Array  # the guide's, or zeros
     visible: Array
+    share: Array  # of the network's change
+    spared: Array  # for `soften`
     fused: Slot  # takes the result
     follows: Array  # 1 if that has the last frame's, so that noise can be calmed
+
+
+def spared(softness: float) -> float:
+    """A sharp photo has finer detail than any camera, and fusion leaves that alone."""
+    beside = math.exp(-0.5 / max(_FINEST_SPARED * (1 - softness), 0.02) ** 2)
+    return beside / (1 + 2 * beside)
 
 
 def planes_of(surface: Surface, warped: Array, aperture: Array, contrast: Array, visible: Array) -> Array:
@@ -62,8 +68,9 @@ def fuse(feature: Feature, scale: int, networks: Networks, plans: Fusions) -> No
     images = copy(plans.warped.read())
     warped, aperture = images[window], rescale(plans.aperture.read()[window], side, side)
     planes = planes_of(surface, halve(warped) if scale > 1 else warped, aperture, plans.contrast, plans.visible)
-    change = networks(f"{feature.name}_fusion", planes) * surface.to_grey_levels.read()[:, None]
-    fused = with_planes(warped, soften(change, surface.spared))
+    gains = surface.to_grey_levels.read() * plans.share[:, None, None]
+    change = networks(f"{feature.name}_fusion", planes) * gains[:, None]
+    fused = with_planes(warped, soften(change, plans.spared))
     if may_show(plans.follows):
         before, rate = plans.fused.read()[window], (1 - _NOISE_FOLLOWED) / (_MOVEMENT - _NOISE)
         step = box_blur(grey(difference(fused, before)), 3)

@@ -65,7 +65,7 @@ class PortraitRenderer:
         for camera in _EYES:
             eye = features[camera]
             others, face = dict(_others(reference, eye, eye_views.EXPRESSIONS)), on_face(EYE.box, eye.landmarks)
-            self._eyes[camera] = views = EyeViews(Shown(eye.pixels, eye.shape), others, face, softness, textures)
+            self._eyes[camera] = views = EyeViews(Shown(eye.pixels, eye.shape), others, face, textures)
             box = cv2.cvtColor(EYE.box.of(photo[:, ::-1] if eye.mirrored else photo, scale), cv2.COLOR_RGB2RGBA)
             self.regions[camera] = Region(eye, views, box, softness, keep)
         forehead = inside(FOREHEAD, FACE).of(still, scale).copy()

@@ -12,7 +12,7 @@ from unvisor_models.backends.steps import Keep, Networks, Plan, Slot, Step
 from unvisor_models.face.state import Part
 from unvisor_models.inputs.cameras.alignment import MatchedView
 from unvisor_models.inputs.cameras.photo import PhotoFeature
-from unvisor_models.render.fusing import Fusions, Surface, fuse
+from unvisor_models.render.fusing import Fusions, Surface, fuse, spared
 from unvisor_models.render.order import Order
 from unvisor_models.render.views import Extra, Movement, Views
 
@@ -43,7 +43,8 @@ class Region(Generic[Movement, Extra]):
     ) -> None:
         """`still` is the photo's box as RGBA, at the size that is drawn."""
         feature, scale = photo.feature, len(still) // photo.feature.box.height
-        self.photo, self._views, self._surface = photo, views, Surface.of(photo, softness, keep)
+        self.photo, self._views, self._surface = photo, views, Surface.of(photo, keep)
+        self._spared = spared(softness)
         batch = _BATCH_PIXELS // len(still) ** 2
         self._warp = Step(Order.WARP, f"warp {feature.name} {scale}", partial(_warp, views.warp), batch)
         self._fuse = Step(Order.FUSE, f"fuse {feature.name} {scale}", partial(fuse, feature, scale), batch)
@@ -80,17 +81,23 @@ class Region(Generic[Movement, Extra]):
         if forced or cv2.norm(shape, self._planned[0], cv2.NORM_INF) > (_JITTER if view else _UNSEEN_MOVE):
             steps.append((self._warp, _Warps(self._views.plan(shape, extra), self._warped, self._aperture)))
             self._planned = shape, extra
-        if view and not easing:
-            guide, follows = (view.guide.contrast, view.guide.coverage.visible), self._shown[1] is not None
-            steps.append(
-                (self._fuse, Fusions(self._surface, self._warped, self._aperture, *guide, self._fused, follows))
-            )
-        if steps or self._fusion_shows or self.rests:
-            self._fusion_shows = self._fusion_shows if easing else view is not None
+        fuses = not easing and bool(view or self._views.mending)
+        if fuses and (steps or view or self._shown[1] or not self._shown[0]):
+            steps.append((self._fuse, self._fusion(view)))
+        if steps or easing or self.rests or self._fusion_shows != fuses:
+            self._fusion_shows = self._fusion_shows if easing else fuses
             fused = self._fusion_shows * max(1 - (1 - part.strength) / _FUSION_GOES, 0)
             self.showing = Showing((self._warped, self._fused), [1 - fused, fused])
         self._shown = (None, None) if easing else (part.movement, view)
         return steps
+
+    def _fusion(self, view: MatchedView | None) -> Fusions:
+        fixed = self._surface, self._warped, self._aperture
+        if view is None:
+            unseen = np.zeros_like(self.photo.face)
+            return Fusions(*fixed, unseen, unseen, self._views.mending, 0.0, self._fused, False)
+        guide, follows = view.guide, self._shown[1] is not None
+        return Fusions(*fixed, guide.contrast, guide.coverage.visible, 1.0, self._spared, self._fused, follows)
 
 
 def _warp(warp: Callable[[Any], tuple[Array, Array]], _: Networks, plans: _Warps) -> None:

@@ -11,7 +11,7 @@ from unvisor_models.face.pixels import blend, smoothstep
 from unvisor_models.render.filling import with_alpha
 from unvisor_models.render.warp import SOURCE_SCALE
 
-_LINEAR_LOSS = 0.09  # what sampling at the photo's own size takes from its finest detail, as a share for `sharpen`
+_LINEAR_LOSS = 0.17  # what sampling at the photo's own size takes from its finest detail, as a share for `sharpen`
 _EDGE = 24  # pixels in which the sharpening fades, so that the box's edge does not show
 
 

@@ -21,6 +21,7 @@ class Views(ABC, Generic[Movement, Extra]):
     def __init__(self, warp: Callable[[Any], tuple[Array, Array]], plain: Extra) -> None:
         """`warp` takes a batch of plans to their pictures and apertures. `plain` is the extra that adds nothing."""
         self.warp, self.plain = warp, plain
+        self.mending = 0.0  # how much the last plan needs the fusion network, even with no camera to go by
 
     @property
     def changing(self) -> bool:
