@@ -84,12 +84,20 @@ def test_a_full_device_refuses_only_the_stream_that_did_not_fit(gpu):
     device, _, serve = gpu
 
     def work(runner, _):
-        small, large = (runner.keep(np.zeros(size, np.float32)) for size in (5, device.memory.pages.numel() // 4))
+        first, second = (runner.keep(np.zeros(device.memory.pages.numel() // 6, np.float32)) for _ in range(2))
         with pytest.raises(MemoryError, match="no room"):
-            runner.draw({ADD: [(small, 1), (large, 1)]})
-        return runner.draw({ADD: [(small, 1)]})[ADD].tolist()
+            runner.draw({ADD: [(first, 1), (second, 1)]})
+        return runner.draw({ADD: [(first, 1)]})[ADD].mean()
 
-    assert serve(work) == [[[1] * 5]]
+    assert serve(work) == [1]
+
+
+def test_a_step_never_reads_beyond_a_streams_array(gpu):
+    runner = DeviceRunner(gpu[0].client())
+    large, small, neighbour = (runner.keep(np.zeros(size, np.float32)) for size in (4000, 5, 4000))
+    runner.draw({ADD: [(large, 1), (neighbour, 1)]})
+    with pytest.raises(ValueError, match="differ"):
+        runner.draw({ADD: [(small, 1)]})
 
 
 @pytest.mark.parametrize("device", ["torch-cpu", "cuda"])

@@ -20,6 +20,7 @@ class Stored:
     key: int
     shape: tuple[int, ...]
     dtype: str
+    size: int  # in bytes
 
 
 class Form(NamedTuple):
@@ -52,7 +53,7 @@ class DeviceRunner:
 
     def __init__(self, device: Device) -> None:
         self._device = device
-        self._defined: set[str] = set()
+        self._sizes: dict[str, list[int]] = {}  # of the stored arrays in a plan of each step that the device knows
         self._keys_made, self._free_keys = 0, list[int]()
 
     def run_all(self, batches: Mapping[str, Rows]) -> dict[str, np.ndarray]:
@@ -64,7 +65,7 @@ class DeviceRunner:
         if not self._free_keys:
             self._free_keys.append(self._keys_made)
             self._keys_made += 1
-        kept = Kept(Stored(key := self._free_keys.pop(), array.shape, array.dtype.name))
+        kept = Kept(Stored(key := self._free_keys.pop(), array.shape, array.dtype.name, array.nbytes))
         self._device.store(key, np.ascontiguousarray(array))
         weakref.finalize(kept, self._erase, key).atexit = False
         return kept
@@ -78,11 +79,22 @@ class DeviceRunner:
         self._free_keys.append(key)
 
     def _run(self, plans: Plans) -> dict[str, np.ndarray]:
-        for step, each in plans.items():
-            if step.name not in self._defined:
-                self._device.define(Form(step, _example(each[0])))
-                self._defined.add(step.name)
-        return self._device.run({step.name: _batch(each) for step, each in plans.items()})
+        return self._device.run({step.name: self._batch(step, each) for step, each in plans.items()})
+
+    def _batch(self, step: Step, plans: Sequence[Plan]) -> Batch:
+        numbers: list[Any] = [()]
+        stored: list[Stored] = []
+        _flatten(plans, numbers, stored)
+        sizes = [one.size for one in stored]
+        if step.name not in self._sizes:
+            self._device.define(Form(step, _example(plans[0])))
+            self._sizes[step.name] = sizes[: len(sizes) // len(plans)]
+        if sizes != self._sizes[step.name] * len(plans):  # the step would reach beyond one, into another stream's
+            raise ValueError(f"The plans of the step {step.name!r} differ in their arrays' sizes.")
+        return Batch(
+            np.concatenate(numbers, axis=None, dtype=np.float32).reshape(len(plans), -1),
+            np.array([one.key for one in stored], np.int64).reshape(len(plans), -1),
+        )
 
 
 def _network(name: str, networks: Networks, plans: tuple[Array]) -> Array:
@@ -95,21 +107,11 @@ def _example(plan: Plan) -> Plan:
     return plan.content if isinstance(plan, Kept) else np.zeros(np.shape(plan), np.float32)
 
 
-def _batch(plans: Sequence[Plan]) -> Batch:
-    numbers: list[Any] = [()]
-    keys: list[int] = []
-    _flatten(plans, numbers, keys)
-    return Batch(
-        np.concatenate(numbers, axis=None, dtype=np.float32).reshape(len(plans), -1),
-        np.array(keys, np.int64).reshape(len(plans), -1),
-    )
-
-
-def _flatten(parts: Sequence[Plan], numbers: list[Any], keys: list[int]) -> None:
+def _flatten(parts: Sequence[Plan], numbers: list[Any], stored: list[Stored]) -> None:
     for part in parts:
         if isinstance(part, Kept):
-            keys.append(part.content.key)
+            stored.append(part.content)
         elif isinstance(part, tuple):
-            _flatten(part, numbers, keys)
+            _flatten(part, numbers, stored)
         else:
             numbers.append(part)

@@ -1,6 +1,5 @@
 """One step on a device: its fixed buffers, and on a GPU a CUDA graph for each size of batch."""
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -22,7 +21,7 @@ class Graphs:
         self.form, self._networks, self._memory = form, networks, memory
         self._pool, leaves = pool, list(_leaves(form.example))
         stored = [leaf for leaf in leaves if isinstance(leaf, Stored)]
-        read = sum(math.prod(one.shape) * np.dtype(one.dtype).itemsize for one in stored)
+        read = sum(one.size for one in stored)
         self._sizes = [size for size in batch_sizes if size == batch_sizes[0] or size * read <= _LARGEST_READ]
         self._lengths = [leaf.size for leaf in leaves if not isinstance(leaf, Stored)]
         self._numbers = memory.pages.new_zeros((self._sizes[-1], sum(self._lengths)), dtype=torch.float32)

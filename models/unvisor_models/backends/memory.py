@@ -1,7 +1,5 @@
 """A device's memory for what streams keep there. It is one fixed tensor of pages, as CUDA graphs need."""
 
-import math
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -44,21 +42,20 @@ class DeviceSlots:
 
     def __init__(self, memory: Memory, stored: Stored, first: Tensor, writes: bool) -> None:
         self._pages, self._stored, self._first, self._writes = memory.pages, stored, first, writes
-        self._bytes = math.prod(stored.shape) * np.dtype(stored.dtype).itemsize
 
     def read(self) -> Tensor:
-        rows = self._pages.index_select(0, self._indices()).view(len(self._first), -1)[:, : self._bytes]
+        rows = self._pages.index_select(0, self._indices()).view(len(self._first), -1)[:, : self._stored.size]
         return rows.view(getattr(torch, self._stored.dtype)).unflatten(1, self._stored.shape)
 
     each = read
 
     def write(self, batch: Tensor) -> None:
-        rows = functional.pad(batch.contiguous().flatten(1).view(torch.uint8), (0, -self._bytes % _PAGE_BYTES))
+        rows = functional.pad(batch.contiguous().flatten(1).view(torch.uint8), (0, -self._stored.size % _PAGE_BYTES))
         if self._writes:
             self._pages.index_copy_(0, self._indices(), rows.view(-1, _PAGE_BYTES))
 
     def _indices(self) -> Tensor:
-        return (self._first[:, None] + torch.arange(_pages_for(self._bytes), device=self._first.device)).flatten()
+        return (self._first[:, None] + torch.arange(_pages_for(self._stored.size), device=self._first.device)).flatten()
 
 
 def _pages_for(size: int) -> int:
