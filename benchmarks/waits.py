@@ -20,7 +20,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from benchmarks.strain import _phone_photo
+from benchmarks.strain import phone_photo
 from unvisor.bench.local_server import local_server
 from unvisor.bench.usage import process_usage
 from unvisor.bench.workload import sample_workload
@@ -76,7 +76,7 @@ def unmask(folder: Path) -> None:
 def enrolment(folder: Path) -> None:
     uploads = {
         "A 512 px photo": sample_portrait(),
-        "A 12-megapixel photo": _phone_photo(sample_portrait()),
+        "A 12-megapixel photo": phone_photo(sample_portrait()),
         "A ten-second 720p clip": _clip(folder / "clip.mp4", 10 * FPS).read_bytes(),
     }
     with local_server(device="cpu") as server, Client(server.address) as client:
