@@ -13,6 +13,8 @@ demo: $(VENV)/.installed ## Restore a face through a real server. VIDEO=clip.mp4
 	$(BIN)/unvisor demo $(if $(VIDEO),--video "$(VIDEO)") $(if $(OUT),--out "$(OUT)")
 
 test: setup ## A test whose program (Redis, Prometheus, Helm...) is missing skips and says so; .ci/run installs them all.
+	@# Where PYTHONDONTWRITEBYTECODE is set, each process that a test starts would compile the sources again.
+	@$(BIN)/python -m compileall -q client/unvisor_client models service
 	PATH="$(abspath $(BIN)):$(abspath build/tools/bin):$$PATH" $(BIN)/python -m pytest $(ARGS)
 
 proofs: ## The fault and recovery tests at their full size, with their figures.
