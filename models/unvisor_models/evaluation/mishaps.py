@@ -66,7 +66,16 @@ def mishaps(studio: Studio, folder: Path | None, held_out: bool) -> Section | No
         "Drift in a squint held for 60 s, share of resting": Target(high=0.1),
         "Opening in the other's blink of an eye whose camera went black, froze or stopped": SHUT,
     }
-    for (name, target), results in zip(targets.items(), np.transpose(eyes), strict=True):
+    # A look that is not shown at all cannot drift, and must not pass for that. Landmarks read about half of one.
+    looks, *others = np.transpose(eyes)
+    figures.append(
+        Figure(
+            f"A look of {_LOOK} rad, as landmarks read it: least of {count}",
+            float(looks.min()),
+            target=Target(_LOOK / 3),
+        )
+    )
+    for (name, target), results in zip(targets.items(), others, strict=True):
         figures.append(Figure(f"{name}: worst of {count}", float(results.max()), target=target))
     about = f"One photo; {3 * count} scenes of each kind. The looks and squints are of {count} drawn close-up eyes."
     return Section("When things go wrong", about, figures, cases + turned)
@@ -146,9 +155,7 @@ def _with_drawn_eye(studio: Studio, photo: Photo, seed: int) -> list[float]:
     (after_slip, after_swap), _ = shown(rest + reseated + film((3, 1, 0), wearer=stranger), 6, 9)
     _, (_, squint, still_squint) = shown(film((2, 1, 0), (60, 0.6, 0)), 2, 2.5, 62)
     gazes = np.abs([still_aside - aside, *(np.array([back, after_glance, after_slip, after_swap]) - ahead)])
-    # A look that is not shown at all cannot drift, and must not pass for that.
-    gazes[0] = max(gazes[0], _LOOK / 2 - (aside - ahead))
-    return [*gazes, abs(still_squint - squint), _failing_camera(studio, photo, rest, film((0.2, 0, 0)))]
+    return [aside - ahead, *gazes, abs(still_squint - squint), _failing_camera(studio, photo, rest, film((0.2, 0, 0)))]
 
 
 def _failing_camera(studio: Studio, photo: Photo, rest: list[np.ndarray], shut: list[np.ndarray]) -> float:

@@ -56,7 +56,7 @@ class Reader:
         self.established = False  # whether the rotation is decided
         self.mirrored = 0.0  # a running logit that this eye is the other one
         self._seen = self._belief = self._unseen_seconds = self._on_trial = 0.0
-        self._trusted = False
+        self._trusted = self._has_worked = False
         self._reads = self._polls = self._tries = 0
         self._placement = Placement(0j, 0j)  # averaged
         self._votes: list[np.ndarray] = []
@@ -96,7 +96,7 @@ class Reader:
         if not (seen > _PLAIN or (self._trusted and self._belief > _KEPT and seen > _GONE)):
             self.miss(seconds)
             return None
-        self._unseen_seconds, self._tries = 0.0, 0
+        self._unseen_seconds, self._tries, self._has_worked = 0.0, 0, self._has_worked or self._trusted
         framing = self.framing
         if self._feature is not EYE:
             output = yield from self._second_opinion(picture, framing, output)
@@ -119,16 +119,18 @@ class Reader:
         if not (yield from self._look(picture, Framing.whole(picture.shape, trial))).seen > 0:
             return False
         self.framing, self._votes, self._reads = Framing.whole(picture.shape, self.rotation), [], 0
-        self.established = False
+        self.established, known = False, (self.tilt, self.rotation) if self._has_worked else None
         yield from self._vote(picture)
         for _ in range(2):
             output = yield from self._look(picture, self.framing)
             if not output.seen > 0:
                 break
             self.framing = self.framing.on(self._feature, self._placed(output, self.framing), picture.shape)
-        needed = _SURE if self._feature is EYE and output.pupil < 0 else _FOUND
-        if not (output.seen > needed and self._votes[0].max() > _CLEAR_VOTE):
+        # An iris that fills the picture looks much the same any way up.
+        clear = self._votes[0].max() > _CLEAR_VOTE or (self._feature is EYE and output.pupil > _PLAIN)
+        if not (clear and output.seen > (_SURE if self._feature is EYE and output.pupil < 0 else _FOUND)):
             self.framing = None
+            self.tilt, self.rotation = known or (self.tilt, self.rotation)  # a glimpse must not turn a camera over
         self._unseen_seconds = self.mirrored = 0.0
         self.distrust()
         return self.framing is not None
