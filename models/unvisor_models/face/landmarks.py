@@ -131,10 +131,16 @@ def resample(
     part = image[low[1] : high[1], low[0] : high[0]]
     matrix = to_image.astype(np.float64)
     matrix[:, 2] -= low
+    # Halving is ten times quicker than other shrinking, and a little softer: it suits only a network's input.
+    while interpolation == cv2.INTER_LINEAR and step >= 2 and min(part.shape[:2]) >= 2:
+        rows, columns = (length // 2 for length in part.shape[:2])
+        part = cv2.resize(part[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
+        matrix, step = matrix / 2, step / 2
     if step > 1.3:
-        shrunk = np.maximum(np.round((high - low) / step), 1).astype(int)
+        sides = np.array(part.shape[1::-1])
+        shrunk = np.maximum(np.round(sides / step), 1).astype(int)
         part = cv2.resize(part, tuple(shrunk), interpolation=cv2.INTER_AREA)
-        matrix *= (shrunk / (high - low))[:, None]
+        matrix *= (shrunk / sides)[:, None]
     matrix[:, 2] += matrix[:, :2].sum(1) / 2 - 0.5  # OpenCV counts from pixel centres
     flags = interpolation | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(part, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
