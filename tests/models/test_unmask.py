@@ -244,6 +244,12 @@ def test_a_pose_survives_the_trip_through_a_mesh(reference):
     assert head.pose_of(head.apply(head.view(pose), surface.points)) == pytest.approx(pose, abs=1e-3)
 
 
+def test_a_views_slopes_are_its_derivatives():
+    pose = np.array([300, 200, 0.4, 0.2, -0.3, 0.15, 0.05])
+    differences = [(head.view(pose + step) - head.view(pose - step))[:3] / 2e-6 for step in 1e-6 * np.eye(7)]
+    np.testing.assert_allclose(head.slopes(pose, head.view(pose)), differences, atol=1e-6)
+
+
 def test_an_eyes_shape_survives_the_trip_through_the_42_points(reference):
     rests, pose = shapes_of(reference.landmarks), np.array([300, 200, 0.4, 0.2, 0, 0, 0])
     looking = {camera: shape.copy() for camera, shape in rests.items()}

@@ -32,6 +32,22 @@ def view(pose: np.ndarray) -> np.ndarray:
     return np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, 0], [0, 0, 0, 1]]) @ turned
 
 
+def slopes(pose: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """The derivatives (7, 3, 4) of `matrix`, the pose's view, by each part of the pose."""
+    linear, cos, sin = matrix[:3, :3], math.cos(pose[ROLL]), math.sin(pose[ROLL])
+    x, y, z = (linear[:, 0] / math.exp(pose[SIZE])).tolist()  # the axis of a nod
+    generators = [
+        [[1, 0, 0], [0, 1, 0], [0, 0, 1]],
+        [[0, -1, 0], [1, 0, 0], [0, 0, 0]],
+        [[0, 0, -cos], [0, 0, -sin], [cos, sin, 0]],
+        [[0, -z, y], [z, 0, -x], [-y, x, 0]],
+    ]
+    result = np.zeros((7, 3, 4))
+    result[X, 0, 3] = result[Y, 1, 3] = 1
+    result[SIZE:STRETCH, :, :3], result[STRETCH, :, 1] = np.array(generators) @ linear, linear[:, 1]
+    return result
+
+
 def apply(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
     """An affine matrix, whose last column is the shift, on points (..., 2 or 3)."""
     dimensions = points.shape[-1]

@@ -18,8 +18,6 @@ _CORNER_SPREAD = 0.35  # portrait pixels
 _LEAST_SPREAD = np.array([1.5, 1.5, 5.0])  # a mesh differs by this much from one photo of a person to the next
 _PRIOR = np.diag(np.array([np.inf, np.inf, np.inf, np.inf, 0.6, 0.25, 0.015]) ** -2)
 _DAMPED_PRIOR = _PRIOR + 1e-6 * np.eye(len(_PRIOR))
-_NUDGE = 1e-5  # for finite differences
-_NUDGES = _NUDGE * np.eye(len(_PRIOR) + 1, len(_PRIOR), -1)  # none, and then each part of a pose in turn
 _AXES = np.arange(3)
 _PIXEL_WEIGHT = 0.3  # neighbouring pixels err together, so each counts for less than a measurement
 _UPPER_LIP = 0  # a mesh point; below it the face moves with speech
@@ -37,10 +35,11 @@ class Evidence(NamedTuple):
     def best(self, pose: np.ndarray, steps: int = 2) -> np.ndarray:
         """Gauss-Newton, from a pose near the answer."""
         for _ in range(steps):
-            here, *nudged = map(_numbers, pose + _NUDGES)
-            slopes = (nudged - here) / _NUDGE
+            here = head.view(pose)
+            slopes = head.slopes(pose, here).reshape(len(pose), -1)
             curvature = slopes @ self.a @ slopes.T + _DAMPED_PRIOR
-            pose = pose + np.linalg.solve(curvature, slopes @ (self.b - self.a @ here) - _PRIOR @ pose)
+            downhill = slopes @ (self.b - self.a @ here[:3].ravel()) - _PRIOR @ pose
+            pose = pose + cv2.solve(curvature, downhill[:, None])[1][:, 0]
         return pose
 
 
@@ -80,14 +79,10 @@ def of_pixels(
     rows[:4], rows[4:8] = across.take(chosen) * points, down.take(chosen) * points
     weighted = rows * (weights.take(chosen) * _PIXEL_WEIGHT)
     a = weighted @ rows.T
-    return Evidence(a, a @ _numbers(pose) - weighted @ wrong.take(chosen))
+    return Evidence(a, a @ head.view(pose)[:3].ravel() - weighted @ wrong.take(chosen))
 
 
 def _of_points(points: np.ndarray, places: np.ndarray, weights: np.ndarray) -> Evidence:
     points, a = np.concatenate([points, np.ones((len(points), 1))], 1), np.zeros((3, 4, 3, 4))
     a[_AXES, :, _AXES] = weights.T[:, None] * points.T @ points
     return Evidence(a.reshape(12, 12), ((weights * places).T @ points).ravel())
-
-
-def _numbers(pose: np.ndarray) -> np.ndarray:
-    return head.view(pose)[:3].ravel()
