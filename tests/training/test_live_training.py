@@ -8,6 +8,8 @@ import pytest
 
 pytest.importorskip("torch")
 
+import torch
+
 from unvisor.cli import main
 from unvisor_models.face.features import EYE, MOUTH
 from unvisor_models.face.landmarks import Landmarker
@@ -21,6 +23,8 @@ from unvisor_models.simulation.renders.rasteriser import NOTHING, rasterise
 from unvisor_models.simulation.shots import Shot
 from unvisor_models.training import readers
 from unvisor_models.training.dataset import load_split, save_shot
+from unvisor_models.training.losses import brightest_colour
+from unvisor_models.training.scenes import with_darker_skin
 
 HEAD = Path(__file__).parents[3] / "shared" / "head" / "ict_facekit.npz"
 
@@ -50,6 +54,24 @@ def test_a_file_that_is_no_head_is_named(filmed, tmp_path, capsys):
     options = ["--data", str(filmed), "--out", str(tmp_path / "model"), "--head", str(head), "--stages", "close_up"]
     assert main(["train", "live", *options]) == 1
     assert "head.npz is not ICT-FaceKit" in capsys.readouterr().err
+
+
+def test_darker_skin_leaves_the_teeth_as_they_are(reference):
+    photo = Shot("ada", "smile", reference.image[None], reference.landmarks[None], 0)
+    (darker,) = with_darker_skin(photo, 0.5).frames
+    teeth, cheek = (tuple((2 * reference.landmarks[at, 1::-1].mean(0)).astype(int)) for at in ([13, 14], [50]))
+    assert np.array_equal(darker[teeth], reference.image[teeth])
+    assert darker[cheek] == pytest.approx(reference.image[cheek] / 2, rel=0.1)
+
+
+def test_the_teeth_s_colour_changes_when_they_are_dull_and_not_when_they_move():
+    planes, truth = torch.zeros(2, 7, 96, 96), torch.ones(2, 3, 96, 96)
+    planes[:, 6, 40:56, 30:66], truth[..., 44:48, 34:62] = 1, 2.5
+    shifted = truth.roll(1, 2)
+    colours = [
+        brightest_colour(128 * one.permute(0, 2, 3, 1), planes[:, 6]) for one in (truth, shifted, (truth + 1) / 2)
+    ]
+    assert torch.allclose(colours[1], colours[0]) and (colours[2] < 0.8 * colours[0]).all()
 
 
 def test_the_nearer_triangle_wins():

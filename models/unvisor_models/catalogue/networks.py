@@ -10,6 +10,7 @@ from unvisor_models.backends.manifest import Manifest
 from unvisor_models.fic import networks as fic
 from unvisor_models.fic.collage import FicSettings
 from unvisor_models.live import networks as live
+from unvisor_models.render.fusion import FusionNet, HalfSizeFusionNet
 
 _MAKERS: dict[str, Callable[[dict], Mapping[str, Callable[[], nn.Module]]]] = {
     "live": lambda settings: live.NETWORKS,
@@ -21,4 +22,10 @@ _MAKERS: dict[str, Callable[[dict], Mapping[str, Callable[[], nn.Module]]]] = {
 def load_networks(folder: Path) -> dict[str, nn.Module]:
     manifest = Manifest.read(folder)
     makers = _MAKERS[manifest.kind](manifest.settings)
-    return {name: load_network(spec.file(".safetensors"), makers[name]()) for name, spec in manifest.networks.items()}
+    return {name: _loaded(spec.file(".safetensors"), makers[name]()) for name, spec in manifest.networks.items()}
+
+
+def _loaded(file: Path, network: nn.Module) -> nn.Module:
+    if isinstance(network, FusionNet) and HalfSizeFusionNet.is_saved_in(file):
+        network = HalfSizeFusionNet(network.input_shape[-1])
+    return load_network(file, network)

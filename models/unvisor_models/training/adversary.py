@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import softplus
+from torch.nn.functional import avg_pool2d, softplus
 
-from unvisor_models.training.optimiser import Optimiser
+from unvisor_models.training.optimiser import Adam, Optimiser
 
 
 def _output_and_last(output: Tensor, *batch: Tensor) -> tuple[Tensor, Tensor]:
@@ -38,3 +40,21 @@ class Adversary:
             (slope,) = torch.autograd.grad(real_logits.sum() / real_logits[0].numel(), real, create_graph=True)
             loss = loss + self.r1 * self.r1_every / 2 * slope.square().sum() / len(real)
         return loss
+
+
+def detail_critic(weight: float, pictures: Callable[..., tuple[Tensor, Tensor]]) -> Adversary:
+    return Adversary(Critic, partial(Adam, rate=1e-3, betas=(0.0, 0.99)), weight, r1=30.0, pictures=pictures)
+
+
+class Critic(nn.Sequential):
+    """Judges patches of a picture by their fine detail, whatever their colour."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        for inputs, outputs in pairwise((1, 16, 32, 48)):
+            self.extend([nn.Conv2d(inputs, outputs, 4, 2, 1), nn.LeakyReLU(0.2)])
+        self.append(nn.Conv2d(outputs, 1, 3))
+
+    def forward(self, pictures_BHWC: Tensor) -> Tensor:
+        grey_B1HW = (pictures_BHWC.mean(-1)[:, None] + 20).log()
+        return super().forward(6 * (grey_B1HW - avg_pool2d(grey_B1HW, 7, 1, 3, count_include_pad=False)))

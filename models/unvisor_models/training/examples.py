@@ -8,7 +8,7 @@ import numpy as np
 
 from unvisor_models.backends.steps import batch_of
 from unvisor_models.face import geometry
-from unvisor_models.face.features import EYE, IRIS, UPPER_LID
+from unvisor_models.face.features import EYE, IRIS, UPPER_LID, lid_gap
 from unvisor_models.face.mouth_shape import natural_mouth, pose_mouth
 from unvisor_models.face.pixels import resize
 from unvisor_models.inputs.cameras import views
@@ -16,6 +16,8 @@ from unvisor_models.inputs.cameras.calibration import ALIGNER_UNIT, CELL, FINDER
 from unvisor_models.render.fusing import Surface, planes_of
 from unvisor_models.training.recipe import Example
 from unvisor_models.training.scenes import OFF_THE_FACE, Scene
+
+_CLOSING, _UNSEEN_CLOSING = 0.9, 0.35  # of the photo's gap between the lids; and the share of those with no camera
 
 
 def finder_examples(scene: Scene, rng: np.random.Generator) -> Iterator[Example]:
@@ -63,7 +65,9 @@ def fusion_examples(scene: Scene, rng: np.random.Generator) -> Iterator[Example]
     if not scene.same_moment and rng.random() < 0.3:
         return
     guide, shape = None, scene.shape
-    if feature is not EYE or rng.random() > 0.2:  # eyes are also driven by geometry alone
+    # Without a camera only an eye that closes is fused. A mouth would be drawn towards a mean, with grey teeth.
+    closing = feature is EYE and lid_gap(shape) < _CLOSING * lid_gap(scene.photo.shape)
+    if not closing or rng.random() > _UNSEEN_CLOSING:
         guide = _frontal(scene, _Slip(scene, rng.uniform(0, 0.25), rng))
         shape = _misaligned(scene, rng)
     warped, aperture = map(feature.window_of, scene.views.draw(shape))

@@ -36,11 +36,14 @@ class MouthMaker:
     """Poses mouths at random, and fills them with the teeth and tongues of other pictures."""
 
     def __init__(self, shots: list[Shot]) -> None:
+        gaps = {shot: lip_gap(MOUTH.shape(shot.landmarks)) for shot in shots}
+        # The landmark model finds a gap between full lips that are shut, so each person's least one does not count.
+        shut = {shot.person: gaps[shot].min() for shot in sorted(shots, key=lambda shot: -gaps[shot].min())}
         donors = [
             (float(gap), shot, index)
             for shot in shots
-            for index, gap in enumerate(lip_gap(MOUTH.shape(shot.landmarks)))
-            if gap > 3.5
+            for index, gap in enumerate(gaps[shot])
+            if gap > max(3.5, shut[shot.person] + 2.5)
         ]
         self._donors, self._appearance = donors, Appearance.of()
         self._gaps = np.array([gap for gap, _, _ in donors])

@@ -1,15 +1,17 @@
 """The live model's losses. Each also returns the figures that progress shows, in pixels or decibels."""
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from unvisor_models.face.features import EYE, IRIS, Feature, lid_gap, lip_gap
 from unvisor_models.inputs.cameras.calibration import ALIGNER_UNIT, FINDER_UNIT
-from unvisor_models.training.perceptual import load_lpips
+from unvisor_models.training.perceptual import Perceptual
 
 Loss = tuple[Tensor, dict[str, Tensor]]
 _NO_IDEA = 1.5  # the log error to report for a cell that shows nothing of use
+_MID_GREY = 128
 
 
 def finder_loss(output_BN: Tensor, _: Tensor, offsets_B2C: Tensor, known_BC: Tensor) -> Loss:
@@ -42,17 +44,24 @@ def aligner_loss(
 
 
 class FusionLoss:
-    def __init__(self, perceptual: bool) -> None:
-        self._lpips = load_lpips("--device cpu") if perceptual else None
+    def __init__(self, perceptual: Perceptual | None) -> None:
+        self._perceptual = perceptual
 
     def __call__(self, change_BCHW: Tensor, planes_BCHW: Tensor, truth_BCHW: Tensor) -> Loss:
         loss, figures = _pixel_loss(change_BCHW, planes_BCHW, truth_BCHW)
-        if self._lpips:
-            with torch.autocast(truth_BCHW.device.type, torch.bfloat16):  # skin is near 1, and so shown mid-grey
-                pictures = (planes_BCHW[:, :3] + change_BCHW - 1, truth_BCHW - 1)
-                figures["lpips"] = self._lpips.to(truth_BCHW.device)(*pictures).float().mean()
-            loss = loss + 7 * figures["lpips"]
+        if self._perceptual:
+            pictures = fusion_judged(change_BCHW, planes_BCHW, truth_BCHW)
+            figures["perceptual"] = self._perceptual(*(one[: len(one) // 2] for one in pictures))
+            loss = loss + 2 * figures["perceptual"]
         return loss, figures
+
+
+def fusion_judged(change_BCHW: Tensor, planes_BCHW: Tensor, truth_BCHW: Tensor) -> tuple[Tensor, Tensor]:
+    """Fused and true pictures (B, H, W, 3) with skin at mid-grey: the middles of a few, since judging is costly."""
+    size, count = truth_BCHW.shape[-1], max(len(truth_BCHW) // 4, 2)
+    middle = np.s_[:count, :, size // 6 : 3 * size // 4, size // 6 : -size // 6]
+    made, real = planes_BCHW[:, :3][middle] + change_BCHW[middle], truth_BCHW[middle]
+    return _MID_GREY * made.permute(0, 2, 3, 1).clamp(min=0), _MID_GREY * real.permute(0, 2, 3, 1)
 
 
 def _pixel_loss(change_BCHW: Tensor, planes_BCHW: Tensor, truth_BCHW: Tensor) -> Loss:
@@ -66,9 +75,22 @@ def _pixel_loss(change_BCHW: Tensor, planes_BCHW: Tensor, truth_BCHW: Tensor) ->
     # A pixel loss alone pays for blur wherever it is unsure. Asking for the right amount of detail stops that.
     amount = functional.avg_pool2d(fine_BHW.abs() - true_fine_BHW.abs(), 8).abs().mean()
     edges = sum((grey_BHW - true_grey_BHW).diff(dim=axis).abs().mean() for axis in (1, 2))
-    loss = wrong_BCHW.abs().mean() + 0.7 * (squared_B + 1e-6).sqrt().mean() + 0.6 * edges + 1.2 * amount
+    # Teeth and whites that are a little out of place cost least when they are dull, so their colour is asked for apart.
+    aperture_BHW = planes_BCHW[:, 6]
+    made_BC, true_BC = (
+        brightest_colour(_MID_GREY * one.permute(0, 2, 3, 1), aperture_BHW) for one in (face_BCHW, truth_BCHW)
+    )
+    area_B = aperture_BHW.sum((1, 2))
+    whites = ((made_BC - true_BC).abs().mean(1) * area_B / (area_B + 60)).mean() / _MID_GREY
+    loss = wrong_BCHW.abs().mean() + 0.7 * (squared_B + 1e-6).sqrt().mean() + 0.6 * edges + 1.8 * amount + 0.15 * whites
     gain = 10 * torch.log10((warped_BCHW - truth_BCHW).square().mean() / (face_BCHW - truth_BCHW).square().mean())
     return 20 * loss, {"over_warped_db": gain, "detail": fine_BHW.abs().mean() / true_fine_BHW.abs().mean()}
+
+
+def brightest_colour(pictures_BHWC: Tensor, inside_BHW: Tensor) -> Tensor:
+    """(B, 3): the colour of the brighter pixels within a mask, in grey levels."""
+    weights_BN = (pictures_BHWC[..., 1].detach() / 25 + (inside_BHW + 1e-9).log()).flatten(1).softmax(1)
+    return (weights_BN[:, None] @ pictures_BHWC.flatten(1, 2))[:, 0]
 
 
 def surface_loss(output_BN: Tensor, offsets_B2C: Tensor, known_BC: Tensor) -> tuple[Tensor, Tensor]:

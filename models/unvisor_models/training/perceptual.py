@@ -1,8 +1,9 @@
-"""LPIPS with VGG-16, as a measure and as a loss. Its scores cannot be compared with AlexNet's."""
+"""Distances between pictures by VGG-16's features. Its LPIPS cannot be compared with AlexNet's."""
 
 import warnings
 
 import lpips
+import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import Tensor, nn
@@ -11,6 +12,7 @@ from torchvision.models.vgg import cfgs, make_layers
 from unvisor_models.errors import InputError
 
 _BACKBONE = "timm/vgg16.tv_in1k"  # torchvision's weights, from a host that is more often reachable than its own
+_VGG_TAPS = (3, 8)  # the ends of its first two blocks, which see lines and grain
 
 
 def load_lpips(way_round: str) -> nn.Module:
@@ -21,6 +23,22 @@ def load_lpips(way_round: str) -> nn.Module:
     # lpips splits torchvision's `features` into slices, and keeps the layers' numbers.
     metric.net.load_state_dict({name: weights["features." + name.split(".", 1)[1]] for name in metric.net.state_dict()})
     return metric.requires_grad_(False)
+
+
+class Perceptual:
+    """The distance between VGG-16's early features."""
+
+    def __init__(self) -> None:
+        self._layers = vgg_layers(_VGG_TAPS[-1] + 1, "--device cpu, without --perceptual,")
+
+    def __call__(self, made_BHWC: Tensor, real_BHWC: Tensor) -> Tensor:
+        made, real = ((pictures.permute(0, 3, 1, 2) - 115) / 58 for pictures in (made_BHWC, real_BHWC))
+        distances = []
+        for index, layer in enumerate(self._layers.to(made.device)):
+            made, real = layer(made), layer(real)
+            if index in _VGG_TAPS:
+                distances.append((made - real).abs().mean() / real.mean())
+        return torch.stack(distances).mean()
 
 
 def vgg_layers(count: int, way_round: str) -> nn.Sequential:

@@ -1,16 +1,17 @@
 """An endless supply of training scenes: an enrolment photo, the same person at another moment, and its patch."""
 
 import difflib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
+from unvisor_models.enrolment.reference import Expression
 from unvisor_models.errors import InputError
 from unvisor_models.face import geometry, mesh, portrait
 from unvisor_models.face.features import EYE, LOWER_LID, MOUTH, UPPER_LID, Feature, lid_gap, lip_gap
-from unvisor_models.face.pixels import resize
+from unvisor_models.face.pixels import blend, resize
 from unvisor_models.inputs.cameras.photo import PhotoFeature
 from unvisor_models.render.appearance import Appearance
 from unvisor_models.render.blending import on_face
@@ -26,7 +27,14 @@ from unvisor_models.training.infrared import eye_in_infrared, mouth_in_infrared
 OFF_THE_FACE = 45.0  # depth
 _SCENES_A_PHOTO = 5  # setting a photo up costs as much as filming a scene
 _VIDEO_SHARE = 0.42
+_ENROLLED_FROM_A_CLIP, _SPEECH_VIEWS = 0.45, 5  # the share of filmed people's scenes, and the mouths that they add
+_DARKENED, _DARK_SKIN = 0.25, (70, 125)  # the share of photographed people, and the grey levels that they are given
 _UNDER_THE_NOSE = [2, 97, 98, 164, 326, 327]  # about as deep as the lips, so a nod moves them alike
+_OPENINGS = (
+    (mesh.UPPER_LIP_INNER, mesh.LOWER_LIP_INNER),
+    (mesh.RIGHT_UPPER_LID, mesh.RIGHT_LOWER_LID),
+    (mesh.LEFT_UPPER_LID, mesh.LEFT_LOWER_LID),
+)
 
 _Filmed = tuple[HeadsetCamera, np.ndarray, np.ndarray]  # the camera, what it sees, and its patch
 
@@ -100,8 +108,10 @@ class SceneMaker:
         if not self._people:
             raise InputError("The training data has no picture of a face from the front")
         filmed = np.array([sum(not shot.is_photo for shot in shots) ** 0.35 for shots in self._people])
-        odds = _VIDEO_SHARE * filmed / max(filmed.sum(), 1) + (1 - _VIDEO_SHARE) * (filmed == 0) / max(
-            (filmed == 0).sum(), 1
+        # Few of those photographed have dark skin, beside which teeth and eyes are twice as bright.
+        photographed = (filmed == 0) / np.array([_skin_brightness(shots) for shots in self._people]) ** 2
+        odds = _VIDEO_SHARE * filmed / (filmed.sum() or 1) + (1 - _VIDEO_SHARE) * photographed / (
+            photographed.sum() or 1
         )
         self._odds = odds / odds.sum()
         self._mouths = MouthMaker([shot for shots in self._people for shot in shots if shot.is_frontal])
@@ -113,6 +123,9 @@ class SceneMaker:
 
     def _of_person(self, shots: list[Shot]) -> Iterator[Scene]:
         feature, rng = self._feature, self._rng
+        if all(shot.is_photo for shot in shots) and rng.random() < _DARKENED:
+            share = min(rng.uniform(*_DARK_SKIN) / _skin_brightness(shots), 1)
+            shots = [with_darker_skin(shot, share) for shot in shots]
         frontal = [shot for shot in shots if shot.is_frontal]
         enrolled = frontal[rng.integers(len(frontal))]
         others = [shot for shot in frontal if shot is not enrolled]
@@ -120,12 +133,17 @@ class SceneMaker:
         placement = _Placement.random(feature, rng)
 
         index = self._open_eyed_frame(enrolled)
-        pixels = _side_lit(placement.pixels(enrolled.frames[index], feature.box, 2), rng)
-        views = self._views(pixels, enrolled, index, placement)
+        pixels = placement.pixels(enrolled.frames[index], feature.box, 2)
+        anchor = self._anchor(enrolled, index, placement)
+        if feature is EYE or enrolled.is_photo or rng.random() > _ENROLLED_FROM_A_CLIP:
+            pixels = _side_lit(pixels, rng)
+            views = self._views(pixels, enrolled, index, placement)
+        else:
+            speech = [self._speech_view(enrolled, placement, anchor) for _ in range(_SPEECH_VIEWS)]
+            views = self._views(pixels, enrolled, index, placement, speech)
         landmarks = placement.points(enrolled.landmarks[index])
         photo = PhotoFeature(feature, pixels, placement.shape(feature, enrolled.landmarks[index]), landmarks)
         depth, surroundings = photo.depth, _other_surroundings(portrait.face_mask(landmarks), rng)
-        anchor = self._anchor(enrolled, index, placement)
         if not (source.is_photo or enrolled.is_photo):  # clips are not all stored at the same aspect ratio
             placement = placement.stretched(_extent(enrolled) / _extent(source))
 
@@ -156,7 +174,20 @@ class SceneMaker:
                 filmed = self._film(cv2.multiply(face, surroundings, scale=1 / 100), shape, true_depth)
             yield Scene(views, photo, depth, true_depth, truth, shape, rest, *filmed, same_moment=not turned)
 
-    def _views(self, pixels: np.ndarray, shot: Shot, index: int, placement: _Placement) -> EyeViews | MouthViews:
+    def _speech_view(self, shot: Shot, placement: _Placement, anchor: np.ndarray) -> tuple[Expression, Shown]:
+        index = self._lively_frame(shot)
+        placed = placement.moved(anchor - self._anchor(shot, index, placement))
+        pixels = placed.pixels(shot.frames[index], MOUTH.box, 2)
+        return Expression.SPEECH, Shown(pixels, placed.shape(MOUTH, shot.landmarks[index]))
+
+    def _views(
+        self,
+        pixels: np.ndarray,
+        shot: Shot,
+        index: int,
+        placement: _Placement,
+        others: Sequence[tuple[Expression, Shown]] = (),
+    ) -> EyeViews | MouthViews:
         shown = Shown(pixels, placement.shape(self._feature, shot.landmarks[index]))
         if self._feature is EYE:
             return EyeViews(shown)
@@ -164,7 +195,8 @@ class SceneMaker:
         light = PhotoLight(
             light.skin * tint, light.whites * tint, light.slope * (-1 if placement.mirrored else 1), light.softness
         )
-        return MouthViews(self._appearance, shown, light, on_face(MOUTH.box, placement.points(shot.landmarks[index])))
+        face = on_face(MOUTH.box, placement.points(shot.landmarks[index]))
+        return MouthViews(self._appearance, shown, light, face, others=others)
 
     def _film(self, face: np.ndarray, shape: np.ndarray, depth: np.ndarray) -> _Filmed:
         feature, rng = self._feature, self._rng
@@ -227,6 +259,21 @@ class SceneMaker:
         gaps = (lid_gap if self._feature is EYE else lip_gap)(self._feature.shape(shot.landmarks))
         odds = 1 + np.minimum(np.abs(gaps - np.median(gaps)), 4) ** 2 * (0.7 if self._feature is EYE else 0.2)
         return int(self._rng.choice(len(odds), p=odds / odds.sum()))
+
+
+def _skin_brightness(shots: list[Shot]) -> float:
+    shot = next(shot for shot in shots if shot.is_frontal)
+    return float(PhotoLight.of(shot.reference(0).image, shot.landmarks[0]).skin.mean())
+
+
+def with_darker_skin(shot: Shot, share: float) -> Shot:
+    """A photograph whose teeth and eyes keep their brightness."""
+    photo, spared = shot.frames[0], np.zeros(shot.frames.shape[1:3], np.float32)
+    for upper, lower in _OPENINGS:
+        outline = shot.landmarks[0, upper + lower[::-1], :2] * len(photo) / portrait.SIZE
+        cv2.fillPoly(spared, [outline.astype(np.int32)], 1)
+    darker = cv2.transform(photo, np.diag(share ** np.array([0.9, 1, 1.08])))  # melanin takes most of the blue
+    return replace(shot, frames=blend(darker, np.asarray(photo), cv2.blur(spared, (3, 3)))[None])
 
 
 def _calmest_photograph(frontal: list[Shot]) -> Shot:

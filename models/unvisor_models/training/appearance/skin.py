@@ -18,7 +18,8 @@ from unvisor_models.render.lips import terms_of, true_lips
 from unvisor_models.render.mouth import CELLS, flow, lip_heights
 from unvisor_models.render.warp import grid_of
 from unvisor_models.training.appearance.pairs import MOST_PAIRS, Pair
-from unvisor_models.training.appearance.tables import Perceptual, Pyramid
+from unvisor_models.training.appearance.tables import Pyramid
+from unvisor_models.training.perceptual import Perceptual
 from unvisor_models.training.recipe import Example
 
 _GRID = grid_of(MOUTH.box, 1)

@@ -7,22 +7,21 @@ import numpy as np
 import safetensors.numpy
 
 from unvisor_models.render.appearance import Appearance
-from unvisor_models.training.adversary import Adversary
+from unvisor_models.training.adversary import detail_critic
 from unvisor_models.training.appearance import skin, teeth
 from unvisor_models.training.appearance.pairs import drawn_from, pairs
-from unvisor_models.training.appearance.tables import Critic, Perceptual
 from unvisor_models.training.dataset import People
 from unvisor_models.training.optimiser import Adam
+from unvisor_models.training.perceptual import Perceptual
 from unvisor_models.training.recipe import Stage, Task
 
 _ANY_OPENING = -1.0
 
 
-def stages(share: float, people: People, perceptual: bool) -> list[Stage]:
+def stages(share: float, people: People, distance: Perceptual | None) -> list[Stage]:
     """One that the people's pictures give nothing to learn from is left out."""
-    distance, learner = Perceptual() if perceptual else None, partial(Adam, rate=0.02)
-    critic = partial(Adversary, Critic, partial(Adam, rate=1e-3, betas=(0.0, 0.99)), r1=30.0)
-    critics = critic(weight=0.02, pictures=skin.judged), critic(weight=0.05, pictures=teeth.judged)
+    learner = partial(Adam, rate=0.02)
+    critics = detail_critic(0.02, skin.judged), detail_critic(0.05, teeth.judged)
     tasks = [
         Task("skin", skin.SkinNet, skin.examples, skin.SkinLoss(distance), 12, 2, learner, critics[0]),
         Task("teeth", teeth.TeethNet, teeth.examples, teeth.TeethLoss(distance), 24, 4, learner, critics[1]),

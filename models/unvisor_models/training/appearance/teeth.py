@@ -29,7 +29,9 @@ from unvisor_models.render.lips import terms_of, true_lips
 from unvisor_models.render.mouth import lip_heights
 from unvisor_models.render.warp import SOURCE_SCALE, grid_of
 from unvisor_models.training.appearance.pairs import MOST_PAIRS, Pair
-from unvisor_models.training.appearance.tables import Perceptual, Pyramid
+from unvisor_models.training.appearance.tables import Pyramid
+from unvisor_models.training.losses import brightest_colour
+from unvisor_models.training.perceptual import Perceptual
 from unvisor_models.training.recipe import Example
 
 LEAST_OPENING = 2.5
@@ -131,19 +133,13 @@ class TeethLoss:
         area_B = inside_BHW.sum((1, 2)) + 200
         figures = {"inside": (wrong_BHWC.abs().mean(-1).sum((1, 2)) / area_B).mean()}
         # Teeth that are a little out of place cost least when they are dull, so their colour is asked for apart.
-        colours = (_enamel_in(pictures, inside_BHW) for pictures in (usual_BHWC, truth_BHWC))
+        colours = (brightest_colour(pictures, inside_BHW) for pictures in (usual_BHWC, truth_BHWC))
         figures["enamel"] = ((next(colours) - next(colours)).abs().mean(1) * area_B).sum() / area_B.sum() / 255
         loss = 20 * figures["enamel"] + 20 * figures["inside"] + 0.12 * penalty
         if self._perceptual:
             figures["perceptual"] = self._perceptual(*(one[:_JUDGED_BY_VGG] for one in judged(output, *batch)))
             loss = loss + 2 * figures["perceptual"]
         return loss, figures
-
-
-def _enamel_in(pictures_BHWC: Tensor, inside_BHW: Tensor) -> Tensor:
-    """(B, 3): the colour of the brighter pixels."""
-    weights_BN = (pictures_BHWC[..., 1].detach() / 25 + (inside_BHW + 1e-9).log()).flatten(1).softmax(1)
-    return (weights_BN[:, None] @ pictures_BHWC.flatten(1, 2))[:, 0]
 
 
 def _first_rows() -> np.ndarray:
