@@ -93,7 +93,7 @@ class Enroller:
             return (cv2.flip(rgb, 1) if mirrored else rgb for rgb in frames)
 
         samples = Samples(upload, _CLIP_SAMPLES, self._max_pixels)
-        seen = list(survey.in_clip(unmirrored(samples), self._landmarker))
+        seen = survey.in_clip(unmirrored(samples), self._landmarker)
         if refusal := _refusal([found.verdict for found in seen]):
             return Offer(refusal)
         keepers = _keepers(seen)

@@ -1,6 +1,7 @@
 """Finding and judging the face in a photo, or in each frame of a clip."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -25,15 +26,20 @@ def in_photo(rgb: np.ndarray, landmarker: Landmarker, profile: bytes | None = No
     return _judged(rgb, find_faces(rgb, landmarker), profile)
 
 
-def in_clip(frames: Iterable[np.ndarray], landmarker: Landmarker) -> Iterator[Found]:
+def in_clip(frames: Iterable[np.ndarray], landmarker: Landmarker) -> list[Found]:
+    """Each frame is judged, on another core if there is one, while the face is found in the next."""
     faces: list[np.ndarray] = []
-    for index, rgb in enumerate(frames):
-        if index % _SEARCH_EVERY == 0:
-            faces = find_faces(rgb, landmarker, _CLIP_SEARCH_LEVELS)
-        elif len(faces) < 2:
-            face = landmarker.track(rgb, *faces)
-            faces = [] if face is None else [face]
-        yield _judged(rgb, faces)
+    judged: list[Future[Found]] = []
+    with ThreadPoolExecutor(1) as judging:
+        for index, rgb in enumerate(frames):
+            if index % _SEARCH_EVERY == 0:
+                faces = find_faces(rgb, landmarker, _CLIP_SEARCH_LEVELS)
+            elif len(faces) < 2:
+                face = landmarker.track(rgb, *faces)
+                faces = [] if face is None else [face]
+            wait(judged[-1:])  # so that frames do not pile up
+            judged.append(judging.submit(_judged, rgb, faces))
+    return [future.result() for future in judged]
 
 
 def _judged(rgb: np.ndarray, faces: list[np.ndarray], profile: bytes | None = None) -> Found:
