@@ -23,7 +23,7 @@ def live(
     perceptual: Annotated[
         bool,
         typer.Option(
-            "--perceptual", help="Learn teeth and creases with VGG-16, which is downloaded. A GPU always does."
+            "--perceptual", help="Also learn from the features of VGG-16, which is downloaded. A GPU always does."
         ),
     ] = False,
 ) -> None:
