@@ -15,6 +15,7 @@ WIDER = 0.35  # the log of the size of a second window, which holds the straps o
 PIXELS = geometry.grid(portrait.Box(0, 0, SIZE, SIZE), SIZE) - np.float32(0.5)  # as `cv2.remap` counts them
 PLANES = np.array(cv2.split(PIXELS))  # the same, as x and y
 _SHRINKING = (0.8, 2.0)  # the scales at which a portrait's pixels sample the frame without blur or aliasing
+_SOFTNESS = 0.45  # pixels: the blur that `resample` leaves on average, so that all scales look alike
 _CORNERS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * portrait.SIZE
 _ALL = np.ones((SIZE, SIZE), np.float32)
 _ALL.flags.writeable = False
@@ -35,7 +36,7 @@ class Window:
     def cut(self, frame: np.ndarray) -> np.ndarray:
         # Averaging over areas is ten times quicker where they are two pixels wide.
         if _SHRINKING[0] < self.scale < _SHRINKING[1]:
-            return resize(onto(frame, self.to_frame, head.WHOLE), SIZE)
+            return cv2.GaussianBlur(resize(onto(frame, self.to_frame, head.WHOLE), SIZE), (3, 3), _SOFTNESS)
         return resample(frame, self.to_frame * [STEP, STEP, 1], SIZE)
 
     def in_frame(self, frame: np.ndarray) -> np.ndarray:
