@@ -22,6 +22,7 @@ from unvisor_models.live.model import LiveModel
 from unvisor_models.simulation import faceless
 from unvisor_models.simulation.drawn_eye import CloseUpEye
 from unvisor_models.simulation.fisheye_headset import through_fisheyes
+from unvisor_models.simulation.rooms import photograph
 
 INFRARED = Path(__file__).parents[3] / "shared" / "infrared"
 real_cameras = pytest.mark.skipif(not INFRARED.is_dir(), reason="needs the real recordings in ../shared/infrared")
@@ -63,6 +64,18 @@ def test_no_face_leaves_the_photo_at_rest(play, reference, scene):
     faces = [face for _ in range(20) for face in play(noisy({camera: scene(160, rng) for camera in Camera}, 3))]
     assert np.mean([np.array_equal(face.image, resize(reference.image, 256)) for face in faces]) >= 0.9
     assert np.mean([report.sees_face for face in faces for report in face.cameras.values()]) < 0.05
+
+
+def test_a_thing_like_a_shut_eye_is_let_go_when_the_mouth_sees_no_face_either(play, recording):
+    clock = resize(photograph("clock_motion")[20:260, 85:325, 0], 160)
+    faces = play(recording.patches[:10] + noisy(dict.fromkeys(Camera, clock), 45))
+    assert all(part.tracking is Tracking.RESTING for part in faces[-1].state.parts.values())
+
+
+def test_plain_eyes_are_followed_whatever_the_mouths_camera_sees(play):
+    room = faceless.room(160, np.random.default_rng(0))
+    faces = play([{MOUTH: room}] * 3 + [{RIGHT: frame, MOUTH: room} for frame in close_ups((2, 1, 0), (0.2, 0, 0))])
+    assert faces[-1].state[RIGHT].tracking is Tracking.LIVE and faces[-1].state[RIGHT].movement.openness < 0.2
 
 
 @pytest.mark.parametrize("degrees", [90, 135, 180, 270])

@@ -51,8 +51,11 @@ class Headset:
         return self._settler.state
 
     def read(self, observation: Observation) -> Iterator[Steps[None]]:
+        """A room fools one reader now and then, and seldom both. So the eyes and the mouth warn each other."""
+        faceless = {camera for camera in observation.patches if self.cameras[camera].sees_other_things}
         for camera, patch in observation.patches.items():
-            yield self.cameras[camera].read(patch, observation.time_us / 1e6)
+            wary = Camera.MOUTH in faceless if camera in OTHER_EYE else not faceless.isdisjoint(OTHER_EYE)
+            yield self.cameras[camera].read(patch, observation.time_us / 1e6, wary)
 
     def vouch(self, observation: Observation) -> None:
         """After `read`. A view that shows the enrolled wearer speaks for the other cameras too."""

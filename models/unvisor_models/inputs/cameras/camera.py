@@ -22,6 +22,7 @@ SAVED = np.dtype([("camera", "<f4", (3, 4)), ("framing", "<f4", 4), ("rest", "<f
 _STILL = 0.12  # the largest change in a picture, as a share of its contrast, that is taken for noise
 _MOST_REPEATS = 3
 _CUT = 0.45  # correlation with the last picture, under which the camera may be looking at something else
+_JOLT_SECONDS = 0.3
 _BLANK = 0.7  # grey levels of contrast, under which a camera is covered or dead
 _CHECK_SECONDS = 0.3  # between the reader's checks on a view whose match is in doubt
 _OFF_SECONDS = 2.0  # without a face, after which the headset has been off
@@ -54,7 +55,8 @@ class CameraInput:
         self._movement = self._new_movement()
         self.reading: Part | None = None  # of the last picture; None if that showed no face
         self.view: MatchedView | None = None  # likewise
-        self.read_at = self._changed_at = self._checked_at = -np.inf
+        self.sees_other_things = False  # whether it showed something, and that was no face
+        self.read_at = self._changed_at = self._checked_at = self._jolted_at = -np.inf
         self._seen_at = np.inf
         self._thumbnails: tuple[np.ndarray, np.ndarray] | None = None  # of the last picture, and of the last one read
         self._repeats = 0
@@ -91,7 +93,11 @@ class CameraInput:
             self._reader.resume(Framing(complex(x, y), side, rotation))
             self._movement.resume(saved["rest"].tolist())
 
-    def read(self, picture: np.ndarray, now: float) -> Steps[None]:
+    def read(self, picture: np.ndarray, now: float, wary: bool = False) -> Steps[None]:
+        """If `wary`, only a very plain face is taken for a new one."""
+        if wary and not self._reader.wary and 0 <= now - self._jolted_at < _JOLT_SECONDS:
+            self._reader.distrust()  # its picture changed just as another camera lost the face
+        self._reader.wary = wary
         picture, self.read_at = reduced(picture), now
         side = self._photo.feature.patch_size
         thumbnail = reduced(resize(picture, side, alias_below=np.inf), side // 4)
@@ -108,6 +114,7 @@ class CameraInput:
         self._thumbnails, self._repeats = (thumbnail, thumbnail), 0
         self.reading = self.view = None
         may_be_cut = self._checked_at > -np.inf and change > contrast / 2
+        self._jolted_at = now if may_be_cut else self._jolted_at
         cut = may_be_cut and cv2.matchTemplate(thumbnail, last, cv2.TM_CCOEFF_NORMED)[0, 0] < _CUT
         if cut:
             self._reader.distrust()
@@ -115,6 +122,7 @@ class CameraInput:
             yield from self._read(cv2.flip(picture, 1) if self._photo.mirrored else picture, now, bool(cut))
         else:
             self._reader.miss(self._seconds_to(now))
+        self.sees_other_things = contrast > _BLANK and self.reading is None
 
     def _read(self, picture: np.ndarray, now: float, cut: bool) -> Steps[None]:
         reader, alignment = self._reader, self.alignment

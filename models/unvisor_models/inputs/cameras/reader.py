@@ -15,6 +15,7 @@ from unvisor_models.inputs.cameras.reading import CELL_CENTRES, ROTATIONS, SURFA
 _FOUND, _KEPT, _GONE = 5.5, 2.0, -2.0
 _SURE = 7.0  # and to believe in a new eye that shows no pupil
 _PLAIN = 4.5  # and to believe in a face that has not yet been seen for a while
+_WARINESS = 2.2  # added to those for a face that is not yet trusted, when other cameras see none
 _CLEAR_VOTE = -1.8  # log odds; a face is plainly one way up, and a room is not
 _BELIEF_SECONDS = 0.25
 _FORGOTTEN_SECONDS = 0.7  # without a face that is trusted, after which it has to be found afresh
@@ -55,6 +56,7 @@ class Reader:
         self.tilt = self.rotation = 0.0  # of the face in the picture: as estimated, and as it is read
         self.established = False  # whether the rotation is decided
         self.mirrored = 0.0  # a running logit that this eye is the other one
+        self.wary = False  # whether other cameras suggest that the headset is off
         self._seen = self._belief = self._unseen_seconds = self._on_trial = 0.0
         self._trusted = self._has_worked = False
         self._reads = self._polls = self._tries = 0
@@ -88,12 +90,12 @@ class Reader:
         output = yield from self._look(picture, self.framing)
         seen = self._seen = clamp(float(output.seen), 2 * _GONE, 1.5 * _SURE)
         self._belief += (seen - self._belief) * min(seconds / _BELIEF_SECONDS, 1)
-        self._trusted |= self._belief > _FOUND
+        self._trusted |= self._belief > _FOUND + _WARINESS * self.wary
         self._on_trial = 0.0 if self._trusted else self._on_trial + seconds
         if self._on_trial > _FORGOTTEN_SECONDS:
             self.framing = None
             return None
-        if not (seen > _PLAIN or (self._trusted and self._belief > _KEPT and seen > _GONE)):
+        if not (seen > _PLAIN + _WARINESS * self.wary or (self._trusted and self._belief > _KEPT and seen > _GONE)):
             self.miss(seconds)
             return None
         self._unseen_seconds, self._tries, self._has_worked = 0.0, 0, self._has_worked or self._trusted
@@ -128,7 +130,8 @@ class Reader:
             self.framing = self.framing.on(self._feature, self._placed(output, self.framing), picture.shape)
         # An iris that fills the picture looks much the same any way up.
         clear = self._votes[0].max() > _CLEAR_VOTE or (self._feature is EYE and output.pupil > _PLAIN)
-        if not (clear and output.seen > (_SURE if self._feature is EYE and output.pupil < 0 else _FOUND)):
+        needed = (_SURE if self._feature is EYE and output.pupil < 0 else _FOUND) + _WARINESS * self.wary
+        if not (clear and output.seen > needed):
             self.framing = None
             self.tilt, self.rotation = known or (self.tilt, self.rotation)  # a glimpse must not turn a camera over
         self._unseen_seconds = self.mirrored = 0.0
