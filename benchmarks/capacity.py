@@ -70,7 +70,8 @@ async def overloaded(setting: Setting, server: LocalServer, client: AsyncClient)
 async def peak_fps(setting: Setting, client: AsyncClient) -> float:
     """COMPLETE streams, which leave no worker idle. Their first frames are left out."""
     times: list[float] = []
-    streams = [await client.stream(USER, delivery="complete", window=4) for _ in range(_PEAK_STREAMS * WORKERS)]
+    count = _PEAK_STREAMS * (await client.info()).workers
+    streams = [await client.stream(USER, delivery="complete", window=4) for _ in range(count)]
     start, seconds = time.monotonic() + 2, 3 * setting.scale
 
     async def restore(stream, first: int) -> None:

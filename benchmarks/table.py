@@ -1,4 +1,4 @@
-"""The headline figures, side by side in one run."""
+"""The headline figures, side by side in one run. All but those of a GPU are for two cores, on any host."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ async def table(setting: Setting) -> dict:
     async with setting.unvisor(cores=costs.CORES, capacity_fps=NO_ADMISSION) as (server, client):
         results["opening"] = await capacity.opening(setting, client)
         results["costs"] = await costs.measure_cases(setting, client, server.pid, costs.main_cases(setting))
-    async with setting.unvisor() as (server, client):
+    async with setting.unvisor(cores=costs.CORES) as (server, client):
         results["overload"] = await capacity.overloaded(setting, server, client)
         first = max(int(_FIRST_GUESS * results["overload"]["peak_fps"] / FPS), 1)
         results["held"] = await capacity.streams_held(setting, server, {}, setting.workload.frames, first)
