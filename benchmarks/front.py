@@ -4,6 +4,7 @@ import asyncio
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from functools import partial
 from itertools import repeat
 
@@ -11,6 +12,7 @@ import psutil
 
 from benchmarks.costs import CORES, LIGHT_STREAMS, steady_cost
 from benchmarks.setting import FPS, NO_ADMISSION, USER, WORKERS, Setting
+from unvisor.bench.workload import WEIGHT_SET, Patches, weight_frames
 from unvisor_client import AsyncClient, Frame
 from unvisor_models.media.codecs import encode_jpeg
 
@@ -39,22 +41,27 @@ async def front(setting: Setting) -> dict:
 
 
 async def grpc_alone(setting: Setting) -> dict:
-    return await _echo_cost(setting, 5 * WORKERS, FPS)
+    return await _echo_cost(setting, setting.workload.frames, 5 * WORKERS, FPS)
 
 
 async def gpu_host(setting: Setting) -> dict:
     """All of a server's processes but the device's own, beside a server that only decodes and encodes."""
     streams, fps = (4 * LIGHT_STREAMS, FPS) if setting.gpu == "cuda" else (LIGHT_STREAMS, FPS / 2)
+    cases, results = {"cameras": ("", setting.workload.frames), "weights": (WEIGHT_SET, weight_frames())}, {}
     device = setting.gpu or "torch-cpu"
     async with setting.unvisor(device=device, cores=CORES, capacity_fps=NO_ADMISSION) as (server, client):
         parent = psutil.Process(server.pid)
         host = [parent, *(each for each in parent.children() if "unvisor.engine.gpu" not in each.cmdline())]
-        link = partial(client.stream, USER)
-        cost = await steady_cost(setting, link, partial(_cpu_seconds, *host), setting.workload.frames, streams, fps)
-    return {"device": device, "host": cost, "grpc_and_codecs": await _echo_cost(setting, streams, fps, "--codecs")}
+        for name, (weight_set, frames) in cases.items():
+            link = partial(client.stream, USER, weight_set=weight_set)
+            results[name] = {
+                "host": await steady_cost(setting, link, partial(_cpu_seconds, *host), frames, streams, fps),
+                "grpc_and_codecs": await _echo_cost(setting, frames, streams, fps, "--codecs"),
+            }
+    return results
 
 
-async def _echo_cost(setting: Setting, streams: int, fps: float, *flags: str) -> dict:
+async def _echo_cost(setting: Setting, frames: Sequence[Patches], streams: int, fps: float, *flags: str) -> dict:
     command = [sys.executable, "-m", "benchmarks.echo_server", *flags]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
         try:
@@ -62,7 +69,7 @@ async def _echo_cost(setting: Setting, streams: int, fps: float, *flags: str) ->
                 server.stdin.write(encode_jpeg(setting.workload.recording.truth[0]))
             async with AsyncClient(f"127.0.0.1:{int(server.stdout.readline())}") as client:
                 link, meter = partial(client.stream, USER), partial(_cpu_seconds, psutil.Process(server.pid))
-                return await steady_cost(setting, link, meter, setting.workload.frames, streams, fps)
+                return await steady_cost(setting, link, meter, frames, streams, fps)
         finally:
             server.kill()
 

@@ -43,11 +43,10 @@ def _rows(results: dict) -> Iterator[tuple[str, str]]:
             elif name in ("cameras", "weights", "worst_case"):
                 result += f": {eager / ms:.0f} times less than eager PyTorch, and {onnx / ms:.0f} than ONNX Runtime"
             yield f"CPU for a frame: {name}, {load} ({cost['streams']} streams)", result
-    host, least = (results["gpu_host"][name]["cpu_ms"] for name in ("host", "grpc_and_codecs"))
-    yield (
-        "Host CPU on the GPU path",
-        f"{host:.2f} ms: {host / least - 1:+.0%} on gRPC and codecs ({least:.2f} ms)",
-    )
+    for source, both in results["gpu_host"].items():
+        host, least = both["host"]["cpu_ms"], both["grpc_and_codecs"]["cpu_ms"]
+        extra = f"{host / least - 1:+.0%} on the {least:.2f} ms of gRPC and the codecs"
+        yield f"Host CPU on the GPU path: {source}", f"{host:.2f} ms: {extra}"
     yield f"Streams held, p99 under {HELD_P99_MS} ms", str(results["held"]["streams"])
     yield "unmask streams held at 640x480", str(results["unmask"]["streams"])
     peak = results["overload"]["peak_fps"]

@@ -79,8 +79,8 @@ def test_one_tenant_s_personal_models_leave_room_for_another_s(start_shared, con
         assert stream.started.portrait.personal_model
 
 
-def test_an_outside_picture_is_admitted_as_four_and_a_half_frames(start_server, connect):
-    assert connect(start_server(capacity_fps=90)).open(model="unmask").started.frame_rate == 20
+def test_an_outside_picture_is_admitted_as_three_frames(start_server, connect):
+    assert connect(start_server(capacity_fps=60)).open(model="unmask").started.frame_rate == 20
 
 
 def test_a_client_that_waits_for_its_turn_is_not_idle(start_server, connect, patches):

@@ -4,15 +4,15 @@ from unvisor.engine.messages import UNMASK
 from unvisor_client.v1 import face_restoration_pb2 as pb
 from unvisor_models.face import portrait
 
-_NO_PICTURE = 0.55
-_WEIGHTS_SAVE = 0.25  # they need no reader, but mostly come with a head to turn
+_NO_PICTURE = 0.5
+_WEIGHTS_SAVE = 0.35  # they need no reader, but mostly come with a head to turn
 # For each 65,536 pixels, which is one face of the canary's. Its JPEG is part of the unit.
-_DRAWING = 0.13
-_ENCODING = {pb.ENCODING_H264: 0.06, pb.ENCODING_PNG: 0.3, pb.ENCODING_PNG_ALPHA: 0.45}
+_DRAWING = 0.1
+_ENCODING = {pb.ENCODING_H264: 0.04, pb.ENCODING_PNG: 0.25, pb.ENCODING_PNG_ALPHA: 0.4}
 
 
 def model_weight(model: str, personal: bool) -> float:
-    return 1 if model != UNMASK else 9 if personal else 4.5
+    return 1 if model != UNMASK else 7.5 if personal else 3
 
 
 def format_weight(start: pb.Start) -> float:
