@@ -66,7 +66,7 @@ def test_a_high_cost_is_remembered_for_the_next_crowd_and_then_forgotten():
 def test_a_worker_whose_frames_are_late_takes_fewer_until_they_are_on_time():
     host = Host(0.002)
     host.fill()
-    assert host.run(10, 0.0028, age=0.04) < 0.82
+    assert host.run(10, 0.0028, age=0.04) < 0.89
     granted = host.budget.granted_fps
     host.fill()
     assert host.budget.granted_fps == granted

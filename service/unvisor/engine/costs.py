@@ -10,14 +10,14 @@ from contextlib import contextmanager
 from unvisor.engine.budget import Budget, Grant
 from unvisor.engine.messages import Spent
 
-_FIRST_GUESS = 1.4  # times the canary's frame, which has warm caches and no front
+_FIRST_GUESS = 1.5  # times the canary's frame, which has warm caches and no front
 _LEAST_USUAL, _MOST_USUAL = 0.25, 2  # times the first guess, so that no tenant can teach a worker just any price
 _MEMORY_FRAMES = 64  # of a stream
 _LEARNING = 0.5  # for each report of a full worker
 _FORGETTING = 0.02  # for each report of a worker that is not busy
-_SETTLING_FRAMES = 4  # a stream's first ones, which look for its cameras, say little about its later ones
-_LATE_SECONDS, _LATE_SHARE = 0.025, 0.01  # the p99 inside the server, which leaves 8 ms of a frame for the network
-_LEAST_FILL, _FIRST_FILL = 0.7, 0.9  # of target_load
+_SETTLING_FRAMES = 15  # a stream's first ones, which look for its cameras, say little about its later ones
+_LATE_SECONDS, _LATE_SHARE = 0.03, 0.01  # the p99 inside the server: any later, and the next frame is there
+_LEAST_FILL, _FIRST_FILL = 0.85, 0.95  # of target_load
 _BUSY = 0.6  # of a worker's time. Below that, a late frame is not the fault of admission
 _FRONT_FRAMES = 1000  # in a second; under a lighter load the front's time is mostly that of waking up
 

@@ -271,7 +271,7 @@ class Engine:
         resumed, weight = start.HasField("resume"), model_weight(start.model, bool(personal))
         asked = 0.0
         if self._measures_capacity:  # an operator's own figure counts frames, whatever their size, and is never passed
-            weight, asked = weight * format_weight(start), rate or 0
+            weight, asked = weight * format_weight(start), rate if rate and rate > FULL_RATE else 0
         workers.sort(key=_room_for_live if rate else _room_for_complete, reverse=True)
         for worker in workers:
             grant = worker.budget.admit(tenant, rate, resumed, weight) if rate else None
