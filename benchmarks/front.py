@@ -46,7 +46,7 @@ async def grpc_alone(setting: Setting) -> dict:
 
 async def gpu_host(setting: Setting) -> dict:
     """All of a server's processes but the device's own, beside a server that only decodes and encodes."""
-    streams, fps = (4 * LIGHT_STREAMS, FPS) if setting.gpu == "cuda" else (LIGHT_STREAMS, FPS / 2)
+    streams, fps = (4 * LIGHT_STREAMS, FPS) if setting.gpu == "cuda" else (2, FPS / 2)  # all that one core can draw
     cases, results = {"cameras": ("", setting.workload.frames), "weights": (WEIGHT_SET, weight_frames())}, {}
     device = setting.gpu or "torch-cpu"
     async with setting.unvisor(device=device, cores=CORES, capacity_fps=NO_ADMISSION) as (server, client):

@@ -46,6 +46,7 @@ def _rows(results: dict) -> Iterator[tuple[str, str]]:
     for source, both in results["gpu_host"].items():
         host, least = both["host"]["cpu_ms"], both["grpc_and_codecs"]["cpu_ms"]
         extra = f"{host / least - 1:+.0%} on the {least:.2f} ms of gRPC and the codecs"
+        source += f", {both['host']['faces_per_second']:.0f} frames a second"
         yield f"Host CPU on the GPU path: {source}", f"{host:.2f} ms: {extra}"
     yield f"Streams held, p99 under {HELD_P99_MS} ms", str(results["held"]["streams"])
     yield "unmask streams held at 640x480", str(results["unmask"]["streams"])
