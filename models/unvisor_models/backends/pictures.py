@@ -117,6 +117,13 @@ def mirror(pictures: Array) -> Array:
     )
 
 
+def colour_planes(pictures: Array) -> Array:
+    """(B, 3, H, W), as floats."""
+    if not isinstance(pictures, np.ndarray):
+        return _planes(pictures)[:, :3]
+    return np.array([cv2.split(picture)[:3] for picture in pictures], np.float32)
+
+
 def grey(pictures: Array) -> Array:
     """(B, H, W): whole numbers, as floats."""
     if not isinstance(pictures, np.ndarray):

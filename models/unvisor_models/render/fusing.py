@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unvisor_models.backends.arrays import Array, box_blur, copy, may_show, namespace, rescale, soften
-from unvisor_models.backends.pictures import difference, grey, halve, mix, with_planes
+from unvisor_models.backends.pictures import colour_planes, difference, grey, halve, mix, with_planes
 from unvisor_models.backends.steps import Keep, Kept, Networks, Slot
 from unvisor_models.face.features import Feature
 from unvisor_models.inputs.cameras.photo import PhotoFeature
@@ -57,8 +57,7 @@ def planes_of(surface: Surface, warped: Array, aperture: Array, contrast: Array,
     xp = namespace(aperture)
     own = contrasts(levels_of(grey(warped)), surface.visible.read(), surface.nearby.read(), surface.area)
     planes = xp.empty((len(own), 7, *own.shape[1:]), dtype=own.dtype, device=own.device)
-    planes[:, :3] = xp.moveaxis(warped[..., :3], -1, 1)
-    planes[:, :3] /= surface.level[:, None, None, None]
+    planes[:, :3] = colour_planes(warped) * (1 / surface.level)[:, None, None, None]
     planes[:, 3], planes[:, 4], planes[:, 5], planes[:, 6] = contrast, own, visible, aperture
     return planes
 

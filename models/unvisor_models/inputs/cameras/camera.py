@@ -99,8 +99,8 @@ class CameraInput:
             self._reader.distrust()  # its picture changed just as another camera lost the face
         self._reader.wary = wary
         picture, self.read_at = reduced(picture), now
-        side = self._photo.feature.patch_size
-        thumbnail = reduced(resize(picture, side, alias_below=np.inf), side // 4)
+        side = self._photo.feature.patch_size // 4
+        thumbnail = resize(reduced(picture, 2 * side), side, alias_below=np.inf)
         contrast = float(cv2.meanStdDev(thumbnail)[1][0, 0])
         last, last_read = self._thumbnails or (cv2.bitwise_not(thumbnail),) * 2
         if change := cv2.norm(thumbnail, last, cv2.NORM_L2) / len(thumbnail):
