@@ -19,6 +19,7 @@ _SHUT = 0.5  # of the neutral view's gap between the lids; the landmarks of shut
 _TEETH_GAP, _OPEN_GAP, _PURSED_GAP = 3.0, 10.0, 7.0
 _SMILE_WIDENING, _PURSE_NARROWING, _BROW_RISE = 4.0, 3.5, 2.0
 _USUAL_LID_GAP, _USUAL_MOUTH_WIDTH = 8.0, 46.0
+_STILL_SHUT = 0.7  # beyond the narrowest gaps of a clip
 _SUNK_LIP = 2.5  # from its usual place, at which a frame is half as good a neutral view
 _NEW_LIP_SHAPE = 1.0  # root mean square, from every shape that is already kept
 
@@ -117,7 +118,7 @@ def relaxation(faces: Sequence[Traits]) -> np.ndarray:
     # Shut lips often sink just before speech. Calibration would then draw every later mouth that much too low.
     places = np.array([face.upper_lip for face in faces])
     sunk = np.linalg.norm(places - np.median(places, axis=0), axis=1)
-    sunk[gaps > max(_TEETH_GAP, np.quantile(gaps, 0.25))] = sunk.max()  # which is no reason to prefer parted lips
+    sunk[gaps > np.quantile(gaps, 0.1) + _STILL_SHUT] = sunk.max()  # which is no reason to prefer parted lips
     return 1 / (1 + strain) / (1 + sunk / _SUNK_LIP)
 
 

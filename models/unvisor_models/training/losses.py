@@ -68,7 +68,7 @@ def _pixel_loss(change_BCHW: Tensor, planes_BCHW: Tensor, truth_BCHW: Tensor) ->
     warped_BCHW = planes_BCHW[:, :3]
     face_BCHW = warped_BCHW + change_BCHW
     # The inside of a mouth or an eye is a small part of the window, and most of what people look at.
-    wrong_BCHW = (face_BCHW - truth_BCHW) * (1 + functional.max_pool2d(planes_BCHW[:, 6:], 5, 1, 2))
+    wrong_BCHW = (face_BCHW - truth_BCHW) * (1 + _dilated(planes_BCHW[:, 6])[:, None])
     squared_B = wrong_BCHW.square().mean((1, 2, 3))
     grey_BHW, true_grey_BHW = face_BCHW.mean(1), truth_BCHW.mean(1)
     fine_BHW, true_fine_BHW = _laplacian(grey_BHW), _laplacian(true_grey_BHW)
@@ -101,6 +101,11 @@ def surface_loss(output_BN: Tensor, offsets_B2C: Tensor, known_BC: Tensor) -> tu
     unknown_BC = 0.15 * (_NO_IDEA - log_spread_BC).relu()
     loss = (known_BC * (likelihood_BC + error_BC) + (1 - known_BC) * unknown_BC).mean()
     return loss, (error_BC * known_BC).sum() / (known_BC.sum() + 1e-3)
+
+
+def _dilated(masks_BHW: Tensor) -> Tensor:
+    """With the batch as channels, which a CPU pools five times as fast."""
+    return functional.max_pool2d(masks_BHW[None].contiguous(memory_format=torch.channels_last), 5, 1, 2)[0].contiguous()
 
 
 def _laplacian(grey_BHW: Tensor) -> Tensor:
