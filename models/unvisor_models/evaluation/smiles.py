@@ -17,7 +17,7 @@ from unvisor_models.evaluation.studio import SETTLE, Studio, film, jpegs, weight
 from unvisor_models.face import mesh, portrait
 from unvisor_models.face.features import MOUTH, lip_gap
 from unvisor_models.face.landmarks import Landmarker
-from unvisor_models.face.pixels import resize
+from unvisor_models.face.pixels import mean_between_ranks, resize
 from unvisor_models.face.state import Head
 from unvisor_models.media.codecs import encode_png
 from unvisor_models.media.sheets import grid, labelled
@@ -118,8 +118,7 @@ def _smiles(studio: Studio, pair: Pair, photo: Photo, tracking: Path | None) -> 
 def _teeth_colour(face: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     outline = landmarks[mesh.UPPER_LIP_INNER + mesh.LOWER_LIP_INNER[::-1], :2] * len(face) / portrait.SIZE
     between = face[cv2.fillPoly(np.zeros(face.shape[:2], np.uint8), [outline.astype(np.int32)], 1) > 0]
-    first, last = (int(rank * len(between)) for rank in _TEETH_RANKS)
-    return between[np.argsort(between[:, 1])[first : last + 1]].mean(axis=0)
+    return mean_between_ranks(between, between[:, 1], _TEETH_RANKS)
 
 
 def _compared(shown: np.ndarray, true: np.ndarray) -> tuple[float, float, float]:

@@ -20,3 +20,9 @@ def smoothstep(values: np.ndarray) -> np.ndarray:
 
 def blend(under: np.ndarray, over: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     return cv2.blendLinear(over, under, alpha, 1 - alpha)
+
+
+def mean_between_ranks(colours: np.ndarray, brightness: np.ndarray, ranks: tuple[float, float]) -> np.ndarray:
+    """Of those colours (N, 3) whose brightness ranks between two shares, counted from the darkest."""
+    first, last = (int(rank * len(colours)) for rank in ranks)
+    return colours[np.argsort(brightness, kind="stable")[first : last + 1]].mean(axis=0)

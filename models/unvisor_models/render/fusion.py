@@ -1,4 +1,4 @@
-"""The global network: corrects the deformed photo with what the camera saw."""
+"""The global network: corrects the warped photo with what the camera saw."""
 
 from pathlib import Path
 

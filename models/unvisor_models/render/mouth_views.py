@@ -17,7 +17,7 @@ from unvisor_models.backends.steps import Kept
 from unvisor_models.enrolment.reference import Expression
 from unvisor_models.face.features import MOUTH, lip_gap
 from unvisor_models.face.mouth_shape import MouthPoses, measure_mouth, pose_mouth
-from unvisor_models.face.pixels import blend
+from unvisor_models.face.pixels import blend, mean_between_ranks
 from unvisor_models.face.state import Mouth, Nuance
 from unvisor_models.inputs.cameras.photo_expression import true_opening
 from unvisor_models.render import lips
@@ -43,6 +43,7 @@ _LEARNED_COST = 100.0  # as a squared distance
 _LOYALTY = 0.7  # another view takes over the inside when its distance is this share of the present one's
 _CHANGEOVER = 3  # frames
 _UNMOVED, _LIPS_APART = 0.3, 1.5  # portrait pixels
+_ENAMEL_RANKS = (0.75, 0.95)  # among the pixels between the lips, by brightness
 _SMILING, _BROAD_SMILE = 2.0, 5.0  # by which the corners spread
 
 
@@ -225,8 +226,7 @@ class MouthViews(Views[Mouth, Nuance]):
             return lighting
         view = max(smiling, key=lambda view: view.mouth.spread + view.mouth.opening)
         seen = view.pixels[_GRID.between(view.heights[1] + 0.5, view.heights[2] - 0.5) > 0.5]
-        first, last = int(0.75 * len(seen)), int(0.95 * len(seen))
-        enamel = seen[np.argsort(seen[:, 1], kind="stable")[first : last + 1]].mean(axis=0, dtype=np.float32)
+        enamel = mean_between_ranks(seen, seen[:, 1], _ENAMEL_RANKS).astype(np.float32)
         return lighting._replace(enamel=enamel[None] / (view.bite.light * self.appearance.brightest_enamel))
 
 

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from unvisor_models.face import mesh
+from unvisor_models.face.pixels import mean_between_ranks
 from unvisor_models.face.portrait import Box
 from unvisor_models.render.warp import SOURCE_SCALE
 
@@ -50,5 +51,4 @@ def _whites(photo: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
         outline = (landmarks[upper + lower[::-1], :2] - _EYES[:2]) * SOURCE_SCALE - 0.5
         cv2.fillPoly(mask, [outline.round().astype(np.int32)], 1)
     pixels = eyes[mask > 0] if mask.any() else eyes.reshape(-1, 3)
-    first, last = (int(rank * len(pixels)) for rank in _WHITE_RANKS)
-    return pixels[np.argsort(pixels.min(axis=1), kind="stable")[first : last + 1]].mean(axis=0)
+    return mean_between_ranks(pixels, pixels.min(axis=1), _WHITE_RANKS)
