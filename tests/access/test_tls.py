@@ -82,7 +82,7 @@ def test_loopback_full_protection_or_a_proxy_is_allowed(host, settings):
 
 
 def test_serve_refuses_before_it_touches_anything(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("unvisor.cli.serve.configure_logs", lambda _: None)
+    monkeypatch.setattr("unvisor.replicas.configure_logs", lambda _: None)
     monkeypatch.setattr("unvisor.server.Server.run", lambda _: pytest.fail("it went on to listen"))
     assert main(["serve", "--listen", "0.0.0.0:0", "--data-dir", str(tmp_path / "data")]) == 1
     assert "Refusing to listen" in capsys.readouterr().err

@@ -9,7 +9,7 @@ from sitters import REAL_FACES, bearded, clip_of, grimaces, in_glasses, needs_re
 
 from unvisor_models.enrolment import Advice, Enroller
 from unvisor_models.enrolment.album import Album
-from unvisor_models.enrolment.expressions import MOST_SPEECH_VIEWS, Traits, choose, relaxation
+from unvisor_models.enrolment.expressions import MOST_SPEECH_VIEWS, Traits, choose
 from unvisor_models.enrolment.lighting import relight, skin_colours
 from unvisor_models.enrolment.packing import PackedReference
 from unvisor_models.enrolment.reference import DENSITY, PORTRAIT_IN_SCENE, Expression, Reference, Scene, View
@@ -85,12 +85,6 @@ def test_a_clip_gives_a_neutral_view_with_open_eyes_and_others(enroller, referen
     views = {view.expression: Traits.of(view.landmarks) for view in assessment.reference.views}
     assert views[Expression.SHUT_EYES].lid_gaps.max() < rest.lid_gaps.min() / 2
     assert max(view.lip_gap for view in views.values()) > rest.lip_gap + 5
-
-
-def test_the_most_relaxed_face_has_shut_lips_in_their_usual_place(reference):
-    shut = replace(Traits.of(reference.landmarks), lip_gap=1.0)
-    sunk, nearly = (replace(shut, upper_lip=shut.upper_lip + np.array([0, down])) for down in (2, 0.5))
-    assert relaxation([sunk, sunk, nearly, *[replace(shut, lip_gap=6.0)] * 4]).argmax() == 2
 
 
 @pytest.mark.parametrize("disguise", [in_glasses, bearded])

@@ -19,8 +19,6 @@ _SHUT = 0.5  # of the neutral view's gap between the lids; the landmarks of shut
 _TEETH_GAP, _OPEN_GAP, _PURSED_GAP = 3.0, 10.0, 7.0
 _SMILE_WIDENING, _PURSE_NARROWING, _BROW_RISE = 4.0, 3.5, 2.0
 _USUAL_LID_GAP, _USUAL_MOUTH_WIDTH = 8.0, 46.0
-_STILL_SHUT = 0.7  # beyond the narrowest gaps of a clip
-_SUNK_LIP = 2.5  # from its usual place, at which a frame is half as good a neutral view
 _NEW_LIP_SHAPE = 1.0  # root mean square, from every shape that is already kept
 
 
@@ -36,7 +34,6 @@ class Traits:
     brow_height: float
     gaze: float  # both irises, sideways from the middle of the eyes
     lips: np.ndarray = field(repr=False)
-    upper_lip: np.ndarray = field(repr=False)  # its place on the skull
 
     @classmethod
     def of(cls, landmarks: np.ndarray) -> "Traits":
@@ -53,7 +50,6 @@ class Traits:
             brow_height=-float(eyes[:, features.BROW, 1].mean()),
             gaze=float(inward[0] - inward[1]) / 2,
             lips=mouth[features.LIPS] - mouth[features.NOSE],
-            upper_lip=mouth[[features.LIPS_TOP, features.UPPER_LIP_MIDDLE]].mean(0),
         )
 
 
@@ -114,12 +110,7 @@ def relaxation(faces: Sequence[Traits]) -> np.ndarray:
     gaps = np.array([face.lip_gap for face in faces])
     shut = [face for face, gap in zip(faces, gaps, strict=True) if gap <= np.quantile(gaps, 0.25) + 1]
     width, brows = np.median([(face.mouth_width, face.brow_height) for face in shut], axis=0)
-    strain = np.array([abs(face.mouth_width - width) + 2 * abs(face.brow_height - brows) for face in faces]) / 30
-    # Shut lips often sink just before speech. Calibration would then draw every later mouth that much too low.
-    places = np.array([face.upper_lip for face in faces])
-    sunk = np.linalg.norm(places - np.median(places, axis=0), axis=1)
-    sunk[gaps > np.quantile(gaps, 0.1) + _STILL_SHUT] = sunk.max()  # which is no reason to prefer parted lips
-    return 1 / (1 + strain) / (1 + sunk / _SUNK_LIP)
+    return np.array([1 / (1 + (abs(f.mouth_width - width) + 2 * abs(f.brow_height - brows)) / 30) for f in faces])
 
 
 def wanted(has: Collection[Expression]) -> list[Expression]:
