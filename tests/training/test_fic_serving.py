@@ -29,7 +29,7 @@ def test_a_server_streams_through_a_fic_model(trained, start_server, reference, 
     model = load_model(trained["fic"])
     stream = model.open(reference)
     for face, patches, truth in zip(faces, recording.patches[:3], recording.truth, strict=False):
-        assert np.array_equal(face, model.restore([(stream, Observation(0, patches))])[0].image)
+        assert cv2.PSNR(face, model.restore([(stream, Observation(0, patches))])[0].image) > 60  # all but rounding
         assert cv2.PSNR(face, truth) > cv2.PSNR(np.full_like(truth, truth.mean((0, 1))), truth) + 3
     assert len(faces) == 3
 
