@@ -12,7 +12,6 @@ from unvisor_models.face import features
 from unvisor_models.face.eye_shape import EYEBALL_RADIUS, IRIS_RADIUS
 from unvisor_models.face.pixels import resize
 from unvisor_models.face.state import Camera, EyeValues, Mouth, Tracking
-from unvisor_models.inputs.cameras import alignment
 from unvisor_models.inputs.cameras.movement import MouthMovement
 from unvisor_models.inputs.cameras.reader import Reading
 from unvisor_models.inputs.cameras.resting import Resting
@@ -208,14 +207,6 @@ def test_only_a_view_of_the_wearer_lends_its_pixels(play, recording):
     negatives = [{camera: cv2.bitwise_not(one) for camera, one in frame.items()} for frame in recording.patches[:10]]
     for script in (negatives, [{RIGHT: frame} for frame in close_ups((1, 1, 0))]):
         assert not any(report.lends_pixels for face in play(script) for report in face.cameras.values())
-
-
-def test_three_views_that_each_fall_short_prove_the_wearer_together(play, recording, monkeypatch):
-    monkeypatch.setattr(alignment, "_PROVES", dict.fromkeys(alignment._PROVES, 1))
-    monkeypatch.setattr(alignment, "_SURE_ERROR", 0)
-    assert all(report.lends_pixels for report in play(recording.patches[:10])[-1].cameras.values())
-    two = [{camera: frame[camera] for camera in (RIGHT, MOUTH)} for frame in recording.patches[:10]]
-    assert not any(report.lends_pixels for report in play(two)[-1].cameras.values())
 
 
 @real_cameras

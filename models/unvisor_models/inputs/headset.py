@@ -11,7 +11,7 @@ from unvisor_models.backends.batching import Steps
 from unvisor_models.errors import InputError
 from unvisor_models.face.eye_shape import EYEBALL_RADIUS, natural_eye
 from unvisor_models.face.state import OTHER_EYE, WIDEST_EYE, Camera, Eye, EyeValues, FaceState, Mouth, Part, Tracking
-from unvisor_models.inputs.cameras.alignment import Alignment, MatchedView
+from unvisor_models.inputs.cameras.alignment import MatchedView
 from unvisor_models.inputs.cameras.camera import SAVED, CameraInput, CameraReport
 from unvisor_models.inputs.cameras.photo import PhotoFeature
 from unvisor_models.inputs.idling import idle_eyes
@@ -60,8 +60,7 @@ class Headset:
     def vouch(self, observation: Observation) -> None:
         """After `read`. A view that shows the enrolled wearer speaks for the other cameras too."""
         now, heard = observation.time_us / 1e6, [self.cameras[camera] for camera in observation.patches]
-        alignments = [source.alignment for source in heard if source.reading]
-        if any(source.proves_wearer for source in heard) or Alignment.prove_together(alignments):
+        if any(source.proves_wearer for source in heard):
             self._proved_at = now
         for source in heard if now - self._proved_at < _PROOF_SECONDS else ():
             source.vouch()

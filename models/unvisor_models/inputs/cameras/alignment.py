@@ -3,7 +3,6 @@
 Only a view that does may lend its pixels. A close-up, a stranger or infrared skin that is unlike the photo never does.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import cv2
@@ -12,7 +11,6 @@ import numpy as np
 from unvisor_models.backends.batching import Steps
 from unvisor_models.face.features import EYE, MOUTH
 from unvisor_models.face.pixels import resize
-from unvisor_models.face.state import Camera
 from unvisor_models.inputs.cameras import views
 from unvisor_models.inputs.cameras.calibration import Calibration, search
 from unvisor_models.inputs.cameras.photo import PhotoFeature
@@ -25,7 +23,6 @@ _ALIKE, _UNLIKE = 0.27, -0.15  # which a proved view returns to between expressi
 _SURE_ERROR = 0.245
 _GOOD_ERROR = {EYE: 0.45, MOUTH: 1.1}  # enough when another camera has proved that this is the wearer
 _LARGEST_ERROR = {EYE: 0.8, MOUTH: 1.6}
-_PROVE_TOGETHER = -0.2  # the evidence of three views, where 81 strangers reach -0.3
 _LAPSE_SECONDS = 1.5
 _COMPARE_SECONDS = 0.3  # for which a likeness stands, while the view goes on fitting well
 _PROBATION_FRAMES = 20
@@ -113,18 +110,6 @@ class Alignment:
             self.matched, self._alike_at, self._unmatched_frames = True, now, 0
             return view
         return None
-
-    @staticmethod
-    def prove_together(alignments: Sequence["Alignment"]) -> bool:
-        """Three views that each fall short may still show the wearer: a stranger is seldom like them in all three."""
-        if len(alignments) < len(Camera) or not all(one._fitting for one in alignments):
-            return False
-        errors = [one.calibration.expected_error for one in alignments if one.calibration and one._feature is EYE]
-        if (sum(one._likeness for one in alignments) - 3 * sum(errors)) / 2 <= _PROVE_TOGETHER:
-            return False
-        for one in alignments:
-            one._proved = True
-        return True
 
     def _give_up(self, now: float) -> None:
         self.calibration, self._unmatched_frames = None, 0
