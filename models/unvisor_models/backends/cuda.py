@@ -14,7 +14,7 @@ from unvisor_models.backends.memory import NOWHERE, Memory
 from unvisor_models.errors import InputError
 
 BATCH_SIZES = (1, 4, 16, 64)
-_STREAM_BYTES = 24 << 20  # what a 720p stream with every view keeps; one of 256 px keeps a tenth of it
+_STREAM_BYTES = 24 << 20  # enough for a 720p stream with every view; one of 256 px keeps a sixth of that
 _MOST_MEMORY = 0.5  # the share of a GPU's free memory that streams may keep
 
 
