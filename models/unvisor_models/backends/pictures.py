@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from unvisor_models.backends.arrays import Array, functional, like, namespace
+from unvisor_models.face.pixels import blend
 
 _GREY = np.array([0.299, 0.587, 0.114], np.float32)
 _BAND_PIXELS = 1 << 14  # whose floats fit the cache
@@ -59,8 +60,7 @@ def mix(under: Array, over: Array, share: Array) -> Array:
     """`share` (B, H, W) is that of `over`."""
     if not isinstance(under, np.ndarray):
         return _rounded(under + (over.float() - under) * share[..., None], under)
-    shares = _tall(share)
-    return cv2.blendLinear(_tall(over), _tall(under), shares, 1 - shares).reshape(under.shape)
+    return blend(_tall(under), _tall(over), _tall(share)).reshape(under.shape)
 
 
 def shade(pictures: Array, gain: Array) -> Array:

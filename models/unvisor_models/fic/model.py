@@ -34,16 +34,16 @@ from unvisor_models.render.staging import Staging
 class FicStream:
     def __init__(self, stage: Stage, size: int, cutter: Cutter | None) -> None:
         self.photo = collage.from_bytes(resize(stage.photo, size).transpose(2, 0, 1).astype(np.float32))
-        self.stage, self._cutter, self._matte = stage, cutter, resize(stage.photo_matte, stage.portrait_size)
+        self.stage, self._cutter = stage, cutter
         self.latest: dict[Camera, tuple[int, np.ndarray]] = {}  # each camera's last patch, ready to paste, and its time
 
     def calibration(self) -> bytes:
         return b""
 
     def face(self, planes: np.ndarray, state: FaceState) -> Face:
-        image = cv2.resize(cv2.merge(list(planes)), self._matte.shape, interpolation=cv2.INTER_CUBIC)
+        image = cv2.resize(cv2.merge(list(planes)), self.stage.drawn_matte.shape, interpolation=cv2.INTER_CUBIC)
         image = (image * 127.5 + 128).clip(0, 255).astype(np.uint8)
-        step, plan = self.stage.plan(Kept(with_alpha(image, self._matte)), state)
+        step, plan = self.stage.plan(Kept(with_alpha(image, self.stage.drawn_matte)), state)
         return Face(run_on_host({step: [plan]})[step][0], state)
 
     def patches(self, seen: Observation) -> Mapping[Camera, np.ndarray]:

@@ -45,8 +45,8 @@ class Flow(NamedTuple):
     ys: Array
     gain: Array
 
-    def draw(self, pictures: Array) -> Array:
-        return shade(sample(pictures, self.xs, self.ys), self.gain)
+    def draw(self, pictures: Array, cubic: bool = False) -> Array:
+        return shade(sample(pictures, self.xs, self.ys, cubic), self.gain)
 
 
 class Mouths(NamedTuple):

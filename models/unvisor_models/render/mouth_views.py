@@ -12,7 +12,6 @@ from functools import cached_property, partial
 import cv2
 import numpy as np
 
-from unvisor_models.backends.pictures import sample, shade
 from unvisor_models.backends.steps import Kept
 from unvisor_models.enrolment.reference import Expression
 from unvisor_models.face.features import MOUTH, lip_gap
@@ -85,7 +84,7 @@ class _View:
         skin = np.tensordot(self.terms, owner.appearance.skin, 1)[None]
         moved = flow(_GRID, self.shape[None], source, skin, owner.face[None], to_rest=True)
         pixels = without_teeth(self.pixels, self.heights) if self.parted else self.pixels
-        return shade(sample([pixels], moved.xs, moved.ys, cubic=True), moved.gain)[0]
+        return moved.draw([pixels], cubic=True)[0]
 
     @property
     def skin(self) -> np.ndarray:

@@ -11,7 +11,6 @@ from unvisor_models.backends.steps import Keep, Plan, Step
 from unvisor_models.enrolment.reference import Expression, Reference
 from unvisor_models.face import portrait
 from unvisor_models.face.features import EYE, MOUTH
-from unvisor_models.face.pixels import resize
 from unvisor_models.face.state import Camera, FaceState
 from unvisor_models.inputs.cameras.alignment import MatchedView
 from unvisor_models.inputs.cameras.photo import PhotoFeature
@@ -56,8 +55,8 @@ class PortraitRenderer:
             _others(reference, mouth, mouth_views.EXPRESSIONS),
             textures._replace(matte=MOUTH.box.of(stage.photo_matte, SOURCE_SCALE).copy()),
         )
-        photo = resize(stage.photo, stage.portrait_size)
-        still = with_alpha(FACE.of(photo, scale), FACE.of(resize(stage.photo_matte, stage.portrait_size), scale))
+        photo = stage.drawn_photo
+        still = with_alpha(FACE.of(photo, scale), FACE.of(stage.drawn_matte, scale))
         self.regions: dict[Camera, Region[Any, Any]] = {
             Camera.MOUTH: Region(mouth, self._mouth, inside(MOUTH.box, FACE).of(still, scale).copy(), softness, keep)
         }

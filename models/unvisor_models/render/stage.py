@@ -61,7 +61,7 @@ class Stage:
                 (f"turn {form}", partial(present_staged, form)),
             )
         )
-        # Both are at 512 px, for the face to be drawn on.
+        # For the face to be drawn on: at 512 px, and at `portrait_size`.
         self.photo: np.ndarray
         self.photo_matte = reference.matte if self._plain else sitter.outline(head.WHOLE, DENSITY)
         if self._plain and not isinstance(background, np.ndarray):
@@ -70,9 +70,10 @@ class Stage:
             self.photo = reference.image
         else:
             self.photo = sitter.colours(head.WHOLE, DENSITY)
+        self.drawn_photo, self.drawn_matte = (resize(one, self.portrait_size) for one in (self.photo, self.photo_matte))
 
     def plan(self, face: Kept, state: FaceState) -> tuple[Step, Plan]:
-        """`face` is its box of `photo` and `photo_matte` in this frame, at `portrait_size`."""
+        """`face` is its box of `drawn_photo` and `drawn_matte` in this frame."""
         shown, self._shown = self._shown, True
         if state.head is None and self._plain:
             return self._as_portrait, Portraits(face, self._portrait)
@@ -89,7 +90,7 @@ class Stage:
     def matte(self) -> np.ndarray:
         """The photo's, laid out as the picture: uint8, 255 on the person."""
         if self._plain:
-            return resize(self._reference.matte, self.portrait_size)
+            return self.drawn_matte
         return self.layout.show(self._outline, self._cutout_layout)
 
     def depth(self) -> np.ndarray:
@@ -98,7 +99,7 @@ class Stage:
 
     @cached_property
     def _portrait(self) -> Kept:
-        return self._keep(resize(self.photo, self.portrait_size))
+        return self._keep(self.drawn_photo)
 
     @cached_property
     def _nodes(self) -> Layout:

@@ -1,6 +1,5 @@
 """Takes a model through every step that a stream can ask for. A GPU then has all its graphs before it serves."""
 
-import cv2
 import numpy as np
 
 from unvisor.engine.canary import read_recording
@@ -8,6 +7,8 @@ from unvisor_models.backends import probe
 from unvisor_models.catalogue.models import Model
 from unvisor_models.face.state import Camera, Head
 from unvisor_models.inputs.observation import Observation
+from unvisor_models.media.codecs import decode_patch
+from unvisor_models.media.photos import MAX_PHOTO_PIXELS
 from unvisor_models.render.staging import SQUARE_SIZES, WIDE_SIZES, Staging
 
 STAGINGS = [
@@ -18,10 +19,7 @@ STAGINGS = [
 def rehearse(model: Model) -> None:
     model.runner.run_all({name: probe.rows(spec) for name, spec in model.manifest.networks.items()})
     recording = read_recording()
-    patches = {
-        Camera(image.name): np.asarray(cv2.imdecode(np.frombuffer(image.data, np.uint8), cv2.IMREAD_GRAYSCALE))
-        for image in recording.frames[0].images
-    }
+    patches = {Camera(image.name): decode_patch(image.data, MAX_PHOTO_PIXELS) for image in recording.frames[0].images}
     for staging in STAGINGS:
         stream = model.open(recording.reference, staging)
         for number, head in enumerate([None, Head()]):
